@@ -1,0 +1,61 @@
+/**
+ * The typed job queue.
+ *
+ * @module jobmap
+ */
+export { type CreateQueueOptions, createQueue } from './create-queue.js';
+export {
+  JobCancelledError,
+  JobFailedError,
+  JobNotFoundError,
+  LeaseLostError,
+  NonRetryableError,
+  OptionError,
+  PluginError,
+  QueueClosedError,
+  QueueError,
+  type QueueErrorCode,
+  SchemaError,
+  type SchemaIssue,
+  SerializationError,
+  StoreError,
+  type StoreErrorCode,
+  TimeoutError,
+  UnsupportedError,
+} from './errors.js';
+export type { JobDefaults } from './queue/defaults.js';
+export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './queue/events.js';
+export type { Health } from './queue/health.js';
+export type { JobFilter, JobPage, ListOptions, PageOptions } from './queue/job-filter.js';
+export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';
+export type { JobName, Meta, PayloadOf, ResultOf, UntypedJobs, WithResult } from './queue/job-map.js';
+export type { Backoff, BackoffFunction, DefaultJobOptions, JobOptions } from './queue/job-options.js';
+export type { JobLog, Logger } from './queue/logger.js';
+export type {
+  Middleware,
+  MiddlewareChain,
+  MiddlewareEntry,
+  MiddlewareOptions,
+  Phase,
+} from './queue/middleware.js';
+export type { Plugin, ReserveContext } from './queue/plugins.js';
+export type { PushContext } from './queue/producer.js';
+export { type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
+export type { QueueOptions } from './queue/queue-options.js';
+export type { JobSchemas } from './queue/schemas.js';
+export type { RetentionOption, StoreQueueOptions } from './queue/store-options.js';
+export {
+  type DeadLetters,
+  type PurgeOptions,
+  StoreQueue,
+  type TransactionalJobOptions,
+  type WaitOptions,
+} from './queue/store-queue.js';
+export type { JobStatus } from './store/store.js';
+export type { Serializer } from './values/codec.js';
+export type { Duration } from './values/duration.js';
+export type { Instant } from './values/instant.js';
+export type { Handler, HandlerOptions, Handlers } from './worker/handlers.js';
+export type { ExecContext, Job, JobOf } from './worker/job.js';
+export type { ReservedJob, ReserveOptions } from './worker/pull.js';
+export type { WorkOptions } from './worker/work-options.js';

@@ -1,0 +1,176 @@
+import { messageOf, QueueError } from '../errors.js';
+import { checkFunction, wrong } from '../values/checks.js';
+import type { JobName, PayloadOf, ResultOf, UntypedJobs } from './job-map.js';
+import type { Log } from './logger.js';
+
+/** What every job event carries, with more fields. Checking `name` narrows `payload`. */
+export type JobEvent<Jobs, More = unknown> = {
+  [Name in JobName<Jobs>]: {
+    readonly id: string;
+    readonly name: Name;
+    readonly queue: string;
+    readonly payload: PayloadOf<Jobs, Name>;
+  } & Readonly<More>;
+}[JobName<Jobs>];
+
+/** What a worker's events carry. */
+export interface WorkerEvent {
+  readonly workerId: string;
+  readonly queues: readonly string[];
+  readonly concurrency: number;
+}
+
+/** Each event of a queue, with what its listeners get. Events tell what this queue object did. */
+export interface QueueEvents<Jobs> {
+  /** The job passed its checks and middleware, and is about to be stored. */
+  beforePush: JobEvent<Jobs>;
+  /** The job is stored. `duplicate` tells that an existing job stands in for it. */
+  afterPush: JobEvent<Jobs, { duplicate: boolean }>;
+  /** An attempt is about to start. */
+  beforeExec: JobEvent<Jobs, { attempt: number }>;
+  /** The job is stored as `done`. */
+  afterExec: {
+    [Name in JobName<Jobs>]: {
+      readonly id: string;
+      readonly name: Name;
+      readonly queue: string;
+      readonly payload: PayloadOf<Jobs, Name>;
+      readonly attempt: number;
+      readonly result: ResultOf<Jobs, Name>;
+      readonly durationMs: number;
+    };
+  }[JobName<Jobs>];
+  /** An attempt failed, and that is stored. A thrown value that is no `Error` is its `cause`. */
+  afterError: JobEvent<Jobs, { attempt: number; error: Error; willRetry: boolean }>;
+  /** The job is stored as `failed`. */
+  afterFail: JobEvent<Jobs, { attempt: number; error: Error }>;
+  /** A call to `cancel` ended the job. */
+  afterCancel: JobEvent<Jobs>;
+  /** The job was taken from a worker that is gone or overdue. */
+  afterRecover: JobEvent<Jobs, { willRetry: boolean }>;
+  /** A handler reported progress. */
+  progress: JobEvent<Jobs, { progress: unknown }>;
+  /** `run` or `drain` began to work. */
+  workerStart: WorkerEvent;
+  /** `run` or `drain` ended. */
+  workerStop: WorkerEvent;
+  /** Something failed that has no caller to throw to. With no listener it is logged. */
+  error: QueueError;
+}
+
+/** The name of an event. */
+export type EventName = keyof QueueEvents<UntypedJobs>;
+
+/** The arguments of an `onAny` listener. Checking the first narrows the second. */
+export type AnyEvent<Jobs> = { [Name in EventName]: [name: Name, event: QueueEvents<Jobs>[Name]] }[EventName];
+
+// biome-ignore format: compact
+const EVENT_NAMES: readonly string[] = [
+  'beforePush', 'afterPush', 'beforeExec', 'afterExec', 'afterError', 'afterFail', 'afterCancel', 'afterRecover',
+  'progress', 'workerStart', 'workerStop', 'error',
+] satisfies EventName[];
+
+type Listener = (...args: never[]) => unknown;
+
+interface Subscription {
+  readonly listener: Listener;
+  readonly kind: 'on' | 'once' | 'any';
+}
+
+/** Calls listeners so that nothing they do can change a job's outcome. */
+export class Events {
+  readonly #log: Log;
+  /** Lists are replaced, never changed, so a listener may subscribe or leave while it is called. */
+  readonly #subscriptions = new Map<string, readonly Subscription[]>();
+
+  constructor(log: Log) {
+    this.#log = log;
+  }
+
+  subscribe(name: string, listener: Listener, kind: Subscription['kind']): () => void {
+    checkEvent(name);
+    checkFunction('listener', listener);
+    const subscription = { listener, kind };
+    this.#subscriptions.set(name, [...(this.#subscriptions.get(name) ?? []), subscription]);
+    return () => this.#drop(name, (other) => other === subscription);
+  }
+
+  subscribeToAll(listener: Listener): () => void {
+    const stops = EVENT_NAMES.map((name) => this.subscribe(name, listener, 'any'));
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
+  unsubscribe(name: string, listener: Listener): void {
+    checkEvent(name);
+    this.#drop(name, (other) => other.listener === listener);
+  }
+
+  /** Lets the hot path skip building an event that nobody hears. */
+  has(name: EventName): boolean {
+    return this.#subscriptions.has(name);
+  }
+
+  emit<Name extends EventName>(name: Name, event: QueueEvents<UntypedJobs>[Name]): void {
+    for (const subscription of this.#subscriptions.get(name) ?? []) {
+      if (subscription.kind === 'once') this.#drop(name, (other) => other === subscription);
+      const listener = subscription.listener as (...args: unknown[]) => unknown;
+      try {
+        const returned = subscription.kind === 'any' ? listener(name, event) : listener(event);
+        if (returned instanceof Promise) returned.catch((error) => this.#listenerFailed(name, error));
+      } catch (error) {
+        this.#listenerFailed(name, error);
+      }
+    }
+  }
+
+  /** Emits `error`, or logs if that has no listener. */
+  report(error: QueueError): void {
+    if (this.has('error')) this.emit('error', error);
+    else this.log('error', error.message, { code: error.code });
+  }
+
+  /** Emits `afterFail`. A job must not fail unseen, so it is logged if nobody listens for failures. */
+  announceFailure(event: QueueEvents<UntypedJobs>['afterFail']): void {
+    const { id, name, queue, attempt, error } = event;
+    if (this.has('afterFail') || this.has('afterError')) this.emit('afterFail', event);
+    else
+      this.log('warn', `A job failed for good: ${error.message}`, {
+        jobId: id,
+        jobName: name,
+        queue,
+        attempt,
+      });
+  }
+
+  /** A logger that throws must not stop a worker. */
+  log(...line: Parameters<Log>): void {
+    try {
+      this.#log(...line);
+    } catch (error) {
+      console.error(`[jobmap] The logger threw (${messageOf(error)}) on: ${line[1]}`);
+    }
+  }
+
+  #listenerFailed(name: EventName, cause: unknown): void {
+    const error = callbackFailed(`A listener of "${name}"`, cause);
+    if (name === 'error') this.log('error', error.message, { code: error.code });
+    else this.report(error);
+  }
+
+  #drop(name: string, isDropped: (subscription: Subscription) => boolean): void {
+    const rest = (this.#subscriptions.get(name) ?? []).filter((subscription) => !isDropped(subscription));
+    if (rest.length > 0) this.#subscriptions.set(name, rest);
+    else this.#subscriptions.delete(name);
+  }
+}
+
+/** The error for the user's own callback that threw. `who` starts the sentence. */
+export function callbackFailed(who: string, cause: unknown): QueueError {
+  return new QueueError('CALLBACK_FAILED', `${who} threw: ${messageOf(cause)}`, { cause });
+}
+
+function checkEvent(name: string): void {
+  if (!EVENT_NAMES.includes(name)) throw wrong('event', `one of ${EVENT_NAMES.join(', ')}`, name);
+}

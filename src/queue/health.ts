@@ -1,0 +1,42 @@
+import { messageOf } from '../errors.js';
+import { readControl } from '../store/control.js';
+import type { Engine } from '../store/engine.js';
+import { settlesWithin } from '../values/timers.js';
+
+/** Whether a queue can do its work. */
+export interface Health {
+  /** There are no problems. */
+  readonly ok: boolean;
+  /** Each names a cause and its remedy. */
+  readonly problems: readonly string[];
+  /** The time of one read, if the back end answered. */
+  readonly latencyMs: number | undefined;
+  readonly paused: boolean | undefined;
+}
+
+const PATIENCE_MS = 2000;
+
+/** Answers within two seconds, and never rejects. */
+export async function checkHealth(connecting: Promise<Engine>, queue: string): Promise<Health> {
+  const checking = probe(connecting, queue).catch((error) => unwell(messageOf(error)));
+  if (await settlesWithin(checking, PATIENCE_MS)) return checking;
+  return unwell(
+    `The back end did not answer within ${PATIENCE_MS} ms. Check that it is up and can be reached.`,
+  );
+}
+
+async function probe(connecting: Promise<Engine>, queue: string): Promise<Health> {
+  const engine = await connecting;
+  const { link } = engine;
+  const startedAt = performance.now();
+  const { paused } = await readControl(engine, queue);
+  const latencyMs = performance.now() - startedAt;
+  const problems = await link.call(async (store) => (await store.diagnose?.()) ?? []);
+  if (link.overdueCalls > 0)
+    problems.push('A call to the back end has had no answer for seconds. Check its load and the network.');
+  return { ok: problems.length === 0, problems, latencyMs, paused };
+}
+
+function unwell(problem: string): Health {
+  return { ok: false, problems: [problem], latencyMs: undefined, paused: undefined };
+}

@@ -1,0 +1,98 @@
+import type { QueueError } from '../errors.js';
+import { attemptOf, lenient, parseSpec } from '../store/job-data.js';
+import { statusAt } from '../store/listing.js';
+import type { JobStatus, StoredJob } from '../store/store.js';
+import { isFinished, priorityOf, stateOf } from '../store/transitions.js';
+import type { Codec } from '../values/codec.js';
+import { timeOfId } from '../values/id.js';
+import type { JobName, Meta, PayloadOf, ResultOf, UntypedJobs } from './job-map.js';
+
+/** One entry of a job's error history. */
+export interface JobError {
+  readonly name: string;
+  readonly message: string;
+  readonly code: string | undefined;
+  readonly stack: string | undefined;
+  readonly attempt: number;
+  readonly at: Date;
+}
+
+/** What is known of every stored job. */
+export interface JobDetails {
+  readonly id: string;
+  readonly queue: string;
+  readonly status: JobStatus;
+  /** The number of the attempt that is running or ran last; 0 before the first. */
+  readonly attempt: number;
+  /** The latest 20 failures, oldest first. */
+  readonly errors: readonly JobError[];
+  /** How often its worker died or hung while holding it. */
+  readonly crashes: number;
+  /** How often a stopping worker handed it back. */
+  readonly handBacks: number;
+  readonly progress: unknown;
+  readonly priority: number;
+  readonly group: string | undefined;
+  readonly tags: readonly string[];
+  readonly meta: Meta;
+  /** What a blocked job waits for, such as `handler:send-email`. */
+  readonly blockedOn: string | undefined;
+  /** Why some of its values are missing: they are damaged, or were written with another serializer. */
+  readonly unreadable: string | undefined;
+  readonly createdAt: Date;
+  /** When a waiting or delayed job became or becomes due. */
+  readonly runAt: Date | undefined;
+  /** When a worker last took it. */
+  readonly startedAt: Date | undefined;
+  readonly finishedAt: Date | undefined;
+}
+
+/** A stored job. Checking `name` narrows `payload` and `result`. */
+export type JobInfo<Jobs = UntypedJobs, Name extends JobName<Jobs> = JobName<Jobs>> = {
+  [Each in Name]: JobDetails & {
+    readonly name: Each;
+    readonly payload: PayloadOf<Jobs, Each>;
+    readonly result: ResultOf<Jobs, Each> | undefined;
+  };
+}[Name];
+
+export function describeJob(job: StoredJob, codec: Codec, now: number): JobInfo {
+  const spec = lenient(parseSpec, job.spec);
+  const state = stateOf(job);
+  const status = statusAt(job, now);
+  let unreadable: string | undefined;
+  const decode = (label: string, text: string | undefined): unknown => {
+    try {
+      return codec.decode(label, text);
+    } catch (error) {
+      unreadable ??= (error as QueueError).message;
+      return undefined;
+    }
+  };
+  const startedAt = status === 'reserved' ? job.at : state.startedAt;
+  return {
+    id: job.id,
+    name: job.name,
+    queue: job.queue,
+    status,
+    payload: decode('payload', job.payload),
+    result: decode('result', state.result),
+    attempt: status === 'reserved' || status === 'done' ? attemptOf(state) : (state.failures ?? 0),
+    errors: (state.errors ?? []).map(({ name, message, code, stack, attempt, at }) => {
+      return { name, message, code, stack, attempt, at: new Date(at) };
+    }),
+    crashes: state.crashes ?? 0,
+    handBacks: state.handBacks ?? 0,
+    progress: decode('progress', state.progress),
+    priority: priorityOf(job),
+    group: spec.group,
+    tags: spec.tags ?? [],
+    meta: (decode('meta', state.meta ?? spec.meta) ?? {}) as Meta,
+    blockedOn: job.hold || undefined,
+    unreadable,
+    createdAt: new Date(timeOfId(job.id)),
+    runAt: status === 'waiting' || status === 'delayed' ? new Date(job.at) : undefined,
+    startedAt: startedAt === undefined ? undefined : new Date(startedAt),
+    finishedAt: isFinished(status) ? new Date(job.at) : undefined,
+  };
+}

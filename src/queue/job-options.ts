@@ -1,0 +1,162 @@
+import { OptionError } from '../errors.js';
+import type { BackoffSpec, JobSpec } from '../store/job-data.js';
+import {
+  checkChoice,
+  checkInteger,
+  checkKeys,
+  checkName,
+  checkNames,
+  checkObject,
+  wrong,
+} from '../values/checks.js';
+import type { Codec } from '../values/codec.js';
+import { type Duration, parseDuration, parsePositiveDuration } from '../values/duration.js';
+import { type Instant, parseInstant } from '../values/instant.js';
+import type { Meta } from './job-map.js';
+
+/** How long a job waits after a failure. */
+export interface Backoff {
+  /** After failure n the wait is `delay`, `delay × n` or `delay × 2^(n-1)`. Default `'exponential'`. */
+  type?: 'fixed' | 'linear' | 'exponential';
+  /** Default `'1s'`. */
+  delay?: Duration;
+  /** The longest wait. Default: 300 times `delay`, and at least `'5m'`. */
+  max?: Duration;
+  /** How far each wait may stray, from 0 to 1; `true` is 0.25. Default: none if `delay` is set, else 0.25. */
+  jitter?: number | boolean;
+}
+
+/** Gives the wait after a failure, from the number of the attempt that failed and its error. */
+export type BackoffFunction = (attempt: number, error: unknown) => Duration;
+
+/** The options of one job. */
+export interface JobOptions {
+  /** Time to run; a number is seconds. Past it the signal aborts and the attempt fails. Default 300. */
+  ttr?: Duration | number | undefined;
+  /** Do not start before this much time has passed. */
+  delay?: Duration | undefined;
+  /** Do not start before this time. */
+  runAt?: Instant | undefined;
+  /** From -1000 to 1000. Higher runs first, then first in. Default 0. */
+  priority?: number | undefined;
+  /** Failures allowed before the job is `failed`, the first run included. Default 5. */
+  attempts?: number | undefined;
+  /** Default: exponential from 1 s, capped at 5 minutes, ±25%. */
+  backoff?: Backoff | undefined;
+  /** Error names or codes that fail the job at once. */
+  nonRetryableErrors?: readonly string[] | undefined;
+  /** Another queue of the namespace. Default: this queue. */
+  queue?: string | undefined;
+  /** The tenant or other key that the job belongs to. `listJobs` finds jobs by it. */
+  group?: string | undefined;
+  /** Your own data, which the handler can read and update. */
+  meta?: Meta | undefined;
+  /** Your own labels, 100 at most. `listJobs` finds jobs by them. */
+  tags?: readonly string[] | undefined;
+}
+
+/** Job options for those that a call to `addJob` leaves out. */
+export interface DefaultJobOptions extends Omit<JobOptions, 'runAt' | 'backoff'> {
+  /** A function is not stored with the job: it runs in the worker whose `defaults` have it. */
+  backoff?: Backoff | BackoffFunction | undefined;
+}
+
+// biome-ignore format: compact
+export const DEFAULTABLE_OPTIONS = [
+  'ttr', 'delay', 'priority', 'attempts', 'backoff', 'nonRetryableErrors', 'queue', 'group', 'meta', 'tags',
+] as const satisfies (keyof DefaultJobOptions)[];
+
+export const JOB_OPTIONS = [...DEFAULTABLE_OPTIONS, 'runAt'] as const satisfies (keyof JobOptions)[];
+
+const MAX_PRIORITY = 1000;
+const MAX_LIST = 100;
+
+/** Job options, checked: where and when the job goes, and what is stored with it. */
+export interface JobPlan {
+  readonly queue: string | undefined;
+  readonly priority: number;
+  readonly delayMs: number;
+  readonly runAt: number | undefined;
+  readonly spec: JobSpec;
+}
+
+export function planJob(options: JobOptions, codec: Codec): JobPlan {
+  const { ttr, delay, runAt, priority, attempts, backoff, nonRetryableErrors, queue, group, meta, tags } =
+    options;
+  if (delay !== undefined && runAt !== undefined) throw new OptionError('Give "delay" or "runAt", not both.');
+  return {
+    queue: ifSet(queue, () => checkName('queue', queue)),
+    priority: ifSet(priority, () => checkInteger('priority', priority, -MAX_PRIORITY, MAX_PRIORITY)) ?? 0,
+    delayMs: ifSet(delay, () => parseDuration('delay', delay)) ?? 0,
+    runAt: ifSet(runAt, () => parseInstant('runAt', runAt)),
+    spec: {
+      ttrMs: ifSet(ttr, () => parseTtr(ttr)),
+      attempts: ifSet(attempts, () => checkInteger('attempts', attempts, 1)),
+      backoff: ifSet(backoff, parseBackoff),
+      nonRetryableErrors: ifSet(nonRetryableErrors, () =>
+        parseList('nonRetryableErrors', nonRetryableErrors),
+      ),
+      group: ifSet(group, () => checkName('group', group)),
+      tags: ifSet(tags, () => parseList('tags', tags)),
+      meta: ifSet(meta, () => encodeMeta(meta, codec)),
+    },
+  };
+}
+
+/** The options over the defaults. `meta` is merged, and `runAt` takes the place of a default `delay`. */
+export function overlay<Options extends DefaultJobOptions & Pick<JobOptions, 'runAt'>>(
+  defaults: Options,
+  options: Options,
+): Options {
+  const merged = { ...defaults };
+  if (options.runAt !== undefined) merged.delay = undefined;
+  for (const key in options) if (options[key] !== undefined) merged[key] = options[key];
+  if (defaults.meta && options.meta !== undefined) {
+    checkObject('"meta"', options.meta);
+    merged.meta = { ...defaults.meta, ...options.meta };
+  }
+  return merged;
+}
+
+export function parseBackoff(backoff: Backoff): BackoffSpec {
+  if (typeof backoff === 'function') {
+    throw new OptionError(
+      'A function cannot be stored with a job. Put this "backoff" in the queue\'s "defaults".',
+    );
+  }
+  checkKeys('"backoff"', backoff, ['type', 'delay', 'max', 'jitter']);
+  const { type = 'exponential', delay = '1s', max, jitter = backoff.delay === undefined } = backoff;
+  const delayMs = parseDuration('backoff.delay', delay);
+  if (typeof jitter !== 'boolean' && !(typeof jitter === 'number' && jitter >= 0 && jitter <= 1)) {
+    throw wrong('backoff.jitter', 'true, false or a number from 0 to 1', jitter);
+  }
+  return {
+    type: checkChoice('backoff.type', type, ['fixed', 'linear', 'exponential']),
+    delayMs,
+    maxMs: max === undefined ? Math.max(300_000, delayMs * 300) : parseDuration('backoff.max', max),
+    jitter: jitter === true ? 0.25 : Number(jitter),
+  };
+}
+
+function parseTtr(ttr: unknown): number {
+  if (typeof ttr === 'number' && !Number.isFinite(ttr))
+    throw wrong('ttr', 'a number of seconds or a duration', ttr);
+  return parsePositiveDuration('ttr', typeof ttr === 'number' ? { seconds: ttr } : ttr);
+}
+
+function parseList(option: string, values: unknown): string[] {
+  if (Array.isArray(values) && values.length > MAX_LIST) {
+    throw new OptionError(`"${option}" has ${values.length} entries; the limit is ${MAX_LIST}.`);
+  }
+  return checkNames(option, values);
+}
+
+function encodeMeta(meta: unknown, codec: Codec): string | undefined {
+  checkObject('"meta"', meta);
+  const text = codec.encode('meta', meta);
+  return text === '{}' ? undefined : text;
+}
+
+function ifSet<Value, Parsed>(value: Value | undefined, parse: (value: Value) => Parsed): Parsed | undefined {
+  return value === undefined ? undefined : parse(value);
+}

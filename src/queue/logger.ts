@@ -1,0 +1,47 @@
+import { checkFunction } from '../values/checks.js';
+
+const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
+/** How much a log line matters. */
+export type LogLevel = (typeof LEVELS)[number];
+
+/**
+ * Where the queue logs. One with a `fatal` method, like pino's, is called with `(fields, message)`;
+ * any other, like `console`, with `(message, fields)`.
+ */
+export type Logger = Record<Exclude<LogLevel, 'debug'>, (...args: never[]) => void> & {
+  debug?: (...args: never[]) => void;
+};
+
+/** Writes one line. */
+export type LogLine = (message: string, fields?: Record<string, unknown>) => void;
+
+/** Logs with the job's id, name and queue. Called directly, it logs at `info`. */
+export type JobLog = LogLine & Record<LogLevel, LogLine>;
+
+/** A logger of either shape, behind one call. */
+export type Log = (level: LogLevel, message: string, fields: Record<string, unknown>) => void;
+
+/** With no logger, lines go to the console, and `debug` nowhere. */
+export function createLog(logger: Logger | undefined): Log {
+  if (logger === undefined) {
+    return (level, message, fields) => level !== 'debug' && console[level](`[jobmap] ${message}`, fields);
+  }
+  for (const level of LEVELS.slice(1)) checkFunction(`logger.${level}`, logger?.[level]);
+  const target = logger as Partial<Record<LogLevel, (...args: unknown[]) => void>>;
+  if ('fatal' in logger) return (level, message, fields) => target[level]?.(fields, message);
+  return (level, message, fields) => target[level]?.(message, fields);
+}
+
+export function createJobLog(log: Log, job: Record<string, unknown>): JobLog {
+  const at =
+    (level: LogLevel): LogLine =>
+    (message, fields) =>
+      log(level, message, { ...fields, ...job });
+  return Object.assign(at('info'), {
+    debug: at('debug'),
+    info: at('info'),
+    warn: at('warn'),
+    error: at('error'),
+  });
+}

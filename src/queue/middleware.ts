@@ -1,0 +1,122 @@
+import { OptionError, QueueError } from '../errors.js';
+import { checkChoice, checkFunction, checkKeys, checkName } from '../values/checks.js';
+
+const PHASES = ['guard', 'validate', 'transform', 'observe', 'execute', 'finalize'] as const;
+
+/** The phases of a chain, from the outermost to the innermost. */
+export type Phase = (typeof PHASES)[number];
+
+/**
+ * Wraps the rest of its chain, which `next` runs. In an exec chain `next` gives the handler's
+ * result; a middleware that returns anything but `undefined` replaces it.
+ */
+export type Middleware<Context> = (context: Context, next: () => Promise<unknown>) => unknown;
+
+/** One link of a chain. */
+export interface MiddlewareEntry<Context> {
+  readonly name: string;
+  readonly phase: Phase;
+  readonly middleware: Middleware<Context>;
+}
+
+/** Where a middleware goes. */
+export interface MiddlewareOptions {
+  /** Default `'execute'`. */
+  phase?: Phase;
+}
+
+/** Named middleware, run like the layers of an onion: by phase, and in order within each phase. */
+export class MiddlewareChain<Context> {
+  /** Replaced, never changed, so that jobs in flight keep the chain they started with. */
+  #entries: readonly MiddlewareEntry<Context>[] = [];
+
+  /** Adds a middleware at the end of its phase. */
+  add(name: string, middleware: Middleware<Context>, options: MiddlewareOptions = {}): this {
+    return this.#insert(this.#entries.length, { name, middleware, phase: phaseOf(options) });
+  }
+
+  /** Adds a middleware at the start of its phase. */
+  prepend(name: string, middleware: Middleware<Context>, options: MiddlewareOptions = {}): this {
+    return this.#insert(0, { name, middleware, phase: phaseOf(options) });
+  }
+
+  /** Adds a middleware just outside an existing one, in that one's phase. */
+  insertBefore(existing: string, name: string, middleware: Middleware<Context>): this {
+    const anchor = this.#find(existing);
+    return this.#insert(this.#entries.indexOf(anchor), { name, middleware, phase: anchor.phase });
+  }
+
+  /** Adds a middleware just inside an existing one, in that one's phase. */
+  insertAfter(existing: string, name: string, middleware: Middleware<Context>): this {
+    const anchor = this.#find(existing);
+    return this.#insert(this.#entries.indexOf(anchor) + 1, { name, middleware, phase: anchor.phase });
+  }
+
+  /** Removes a middleware, and tells whether it was there. */
+  remove(name: string): boolean {
+    const had = this.has(name);
+    this.#entries = this.#entries.filter((entry) => entry.name !== name);
+    return had;
+  }
+
+  has(name: string): boolean {
+    return this.#entries.some((entry) => entry.name === name);
+  }
+
+  /** The middleware in the order they run. */
+  entries(): readonly MiddlewareEntry<Context>[] {
+    return this.#entries;
+  }
+
+  clear(): void {
+    this.#entries = [];
+  }
+
+  #find(name: string): MiddlewareEntry<Context> {
+    const entry = this.#entries.find((other) => other.name === name);
+    if (!entry) throw new OptionError(`This chain has no middleware named "${name}".`);
+    return entry;
+  }
+
+  #insert(index: number, entry: MiddlewareEntry<Context>): this {
+    checkName('name', entry.name);
+    checkFunction('middleware', entry.middleware);
+    if (this.has(entry.name))
+      throw new OptionError(`This chain already has a middleware named "${entry.name}".`);
+    const entries = this.#entries.toSpliced(index, 0, entry);
+    this.#entries = Object.freeze(entries.sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase)));
+    return this;
+  }
+}
+
+function phaseOf(options: MiddlewareOptions): Phase {
+  checkKeys('A middleware', options, ['phase']);
+  return checkChoice('phase', options.phase ?? 'execute', PHASES);
+}
+
+/** Runs a chain around its core. */
+export async function runChain<Context>(
+  entries: readonly MiddlewareEntry<Context>[],
+  context: Context,
+  core: () => unknown,
+  depth = 0,
+): Promise<unknown> {
+  const entry = entries[depth];
+  if (!entry) return core();
+  let inner: Promise<unknown> | undefined;
+  let isInnerOver = false;
+  const markOver = (): void => {
+    isInnerOver = true;
+  };
+  const returned = await entry.middleware(context, () => {
+    if (inner) throw new QueueError('INVALID_STATE', `The middleware "${entry.name}" called next() twice.`);
+    inner = runChain(entries, context, core, depth + 1);
+    inner.then(markOver, markOver);
+    return inner;
+  });
+  // A middleware that did not wait for `next` must not end the job while its handler still runs.
+  if (inner && !isInnerOver) await inner;
+  if (returned !== undefined) return returned;
+  // If the inner part failed, this middleware has caught that, and chosen to go on.
+  return inner?.catch(() => undefined);
+}

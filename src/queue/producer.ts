@@ -1,0 +1,225 @@
+import { OptionError, QueueError, SerializationError, UnsupportedError } from '../errors.js';
+import type { NewJob } from '../store/driver.js';
+import { checkKeys, checkName, checkObject, wrong } from '../values/checks.js';
+import { newId } from '../values/id.js';
+import { deferred, settlesWithin } from '../values/timers.js';
+import { whenReady } from '../values/when-ready.js';
+import type { Connection } from './connection.js';
+import { callbackFailed } from './events.js';
+import type { Meta, NamedPayload, UntypedJobs } from './job-map.js';
+import { JOB_OPTIONS, type JobOptions } from './job-options.js';
+import { type MiddlewareChain, runChain } from './middleware.js';
+import type { Setup } from './queue-options.js';
+import { validate } from './schemas.js';
+
+/** A job on its way to the store. Push middleware may change its payload, `meta` and options. */
+export type PushContext<Jobs> = NamedPayload<Jobs> & JobOptions & { readonly id: string; meta: Meta };
+
+/** The payload and options of a job, as the user gave them. */
+export type JobRequest = JobOptions & { payload?: unknown; tx?: unknown };
+
+const MAX_JOBS = 100_000;
+const MAX_CALL_CHARS = 256 * 2 ** 20;
+const FLUSH_PATIENCE_MS = 10_000;
+const ONE_JOB_KEYS: readonly string[] = ['payload', ...JOB_OPTIONS, 'tx'];
+const BULK_JOB_KEYS: readonly string[] = ['name', 'payload', ...JOB_OPTIONS];
+
+/** A job that has its id, and has not been serialized. */
+interface Draft {
+  readonly id: string;
+  readonly name: string;
+  readonly request: JobRequest;
+}
+
+/** Takes jobs through their schemas, the push middleware and events, to the driver. */
+export class Producer {
+  readonly #setup: Setup;
+  readonly #chain: MiddlewareChain<PushContext<UntypedJobs>>;
+  readonly #connection: Connection;
+  /** Adds that are in a schema or middleware, where the driver does not know of them. */
+  readonly #underway = new Set<Promise<void>>();
+  #lastName: string | undefined;
+
+  constructor(setup: Setup, chain: MiddlewareChain<PushContext<UntypedJobs>>, connection: Connection) {
+    this.#setup = setup;
+    this.#chain = chain;
+    this.#connection = connection;
+  }
+
+  /** With `isSync`, it throws rather than give a promise, and does so before anything is written. */
+  addOne(name: string, request: JobRequest, isSync: boolean): Promise<string> | string {
+    checkKeys('addJob', request, ONE_JOB_KEYS);
+    const draft = this.#draft(name, request);
+    return whenReady(this.#add([draft], request.tx, isSync), () => draft.id);
+  }
+
+  addMany(
+    jobs: readonly (JobRequest & { name: string })[],
+    options: { tx?: unknown },
+  ): Promise<string[]> | string[] {
+    if (!Array.isArray(jobs as unknown)) throw wrong('jobs', 'an array of { name, payload }', jobs);
+    if (jobs.length > MAX_JOBS) {
+      throw new OptionError(
+        `addJobs takes at most ${MAX_JOBS} jobs in one call, but got ${jobs.length}. Split them.`,
+      );
+    }
+    checkKeys('addJobs', options, ['tx']);
+    const drafts = eachJob(jobs, (job) => {
+      checkKeys('A job', job, BULK_JOB_KEYS);
+      return this.#draft(job.name, job);
+    });
+    if (drafts.length === 0) return [];
+    return whenReady(this.#add(drafts, options.tx, false), () => drafts.map(({ id }) => id));
+  }
+
+  /** Waits for the adds that have begun, though not for one that a middleware holds for long. */
+  async flushed(): Promise<void> {
+    await settlesWithin(Promise.allSettled(this.#underway), FLUSH_PATIENCE_MS);
+  }
+
+  #draft(name: string, request: JobRequest): Draft {
+    if (name !== this.#lastName || name === undefined) this.#lastName = checkName('name', name);
+    return { id: newId(), name, request };
+  }
+
+  #add(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<void> | void {
+    const checks = this.#setup.schemas.size > 0 ? this.#validate(drafts) : undefined;
+    const hasMiddleware = this.#chain.entries().length > 0;
+    if (!checks && !hasMiddleware) return this.#store(drafts, tx, isSync);
+    if (!isSync) {
+      const adding =
+        checks?.then(() => this.#throughMiddleware(drafts, tx)) ?? this.#throughMiddleware(drafts, tx);
+      this.#underway.add(adding);
+      return adding.finally(() => this.#underway.delete(adding));
+    }
+    checks?.catch(() => 'the caller gets the error below');
+    throw new UnsupportedError(
+      `addJobSync cannot wait for ${checks ? 'an asynchronous schema' : 'push middleware'}. Use addJob, or a queue object without it.`,
+    );
+  }
+
+  /** Gives a promise only if a schema is asynchronous. */
+  #validate(drafts: readonly Draft[]): Promise<unknown> | undefined {
+    const pending: Promise<unknown>[] = [];
+    eachJob(drafts, ({ name, request }, index) => {
+      const schema = this.#setup.schemas.get(name);
+      const check = schema && validate(schema, name, request.payload);
+      if (!(check instanceof Promise)) return;
+      const located = check.catch((error) => Promise.reject(locate(error, index, drafts.length)));
+      located.catch(() => 'an earlier job may fail first, and then nobody waits for this one');
+      pending.push(located);
+    });
+    return pending.length > 0 ? Promise.all(pending) : undefined;
+  }
+
+  /** Each job goes down its own chain. They are stored together, once all have come to the end of theirs. */
+  async #throughMiddleware(drafts: readonly Draft[], tx: unknown): Promise<void> {
+    const entries = this.#chain.entries();
+    const stored = deferred();
+    const arrived: Draft[] = [];
+    let missing = drafts.length;
+    let isDecided = false;
+    const refuse = (error: unknown): void => {
+      if (isDecided) throw error;
+      isDecided = true;
+      stored.reject(error);
+    };
+    const runs = drafts.map(async ({ id, name, request }, index) => {
+      const arrive = (): Promise<void> => {
+        arrived[index] = { id, name, request: context };
+        if (--missing === 0 && !isDecided) {
+          isDecided = true;
+          Promise.resolve()
+            .then(() => this.#store(arrived, tx, false))
+            .then(stored.resolve, stored.reject);
+        }
+        return stored.promise;
+      };
+      if (request.meta !== undefined) checkObject('"meta"', request.meta);
+      const context = { payload: undefined, ...request, id, name, meta: { ...request.meta } };
+      await runChain(entries, context, arrive);
+      if (!arrived[index]) {
+        throw new QueueError(
+          'JOB_DROPPED',
+          `A push middleware did not call next() for "${name}". Nothing was added.`,
+        );
+      }
+    });
+    const [outcome, ...ends] = await Promise.allSettled([
+      stored.promise,
+      ...runs.map((run) => run.catch(refuse)),
+    ]);
+    if (outcome.status === 'rejected') throw outcome.reason;
+    // The jobs are stored, so the call must not fail: the caller would add them again.
+    for (const end of ends) {
+      if (end.status === 'fulfilled') continue;
+      this.#setup.events.report(callbackFailed('After its job was stored, a push middleware', end.reason));
+    }
+  }
+
+  #store(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<void> | void {
+    let chars = 0;
+    const jobs = eachJob(drafts, (draft) => {
+      const job = this.#serialize(draft);
+      chars += job.payload.length + job.spec.length;
+      if (chars <= MAX_CALL_CHARS) return job;
+      throw new SerializationError(
+        'TOO_LARGE',
+        'The payloads of one call are over the limit of 256 MiB. Split them.',
+      );
+    });
+    const { events } = this.#setup;
+    const driver =
+      tx === undefined ? this.#connection.driver() : this.#connection.driverForTransaction(isSync);
+    const eventOf = ({ id, name, queue }: NewJob, index: number) => ({
+      id,
+      name,
+      queue,
+      payload: drafts[index]?.request.payload,
+    });
+    if (events.has('beforePush')) for (const event of jobs.map(eventOf)) events.emit('beforePush', event);
+    const pushed =
+      driver instanceof Promise ? driver.then((open) => open.push(jobs, tx)) : driver.push(jobs, tx);
+    if (!events.has('afterPush')) return pushed;
+    return whenReady(pushed, () => {
+      for (const event of jobs.map(eventOf)) events.emit('afterPush', { ...event, duplicate: false });
+    });
+  }
+
+  #serialize({ id, name, request }: Draft): NewJob {
+    const { defaults, codec } = this.#setup;
+    const placement = hasOptions(request) ? defaults.place(name, request) : defaults.of(name).placement;
+    const { queue, spec, priority, delayMs, runAt } = placement;
+    return {
+      id,
+      queue,
+      name,
+      payload: codec.encode('payload', request.payload),
+      spec,
+      priority,
+      delayMs,
+      runAt,
+    };
+  }
+}
+
+function hasOptions(request: JobRequest): boolean {
+  for (const key in request) if (key !== 'payload' && key !== 'name') return true;
+  return false;
+}
+
+/** Maps over the jobs of a call, and names the one that is refused. */
+function eachJob<Item, Mapped>(items: readonly Item[], map: (item: Item, index: number) => Mapped): Mapped[] {
+  const mapped: Mapped[] = [];
+  try {
+    for (const item of items) mapped.push(map(item, mapped.length));
+  } catch (error) {
+    throw locate(error, mapped.length, items.length);
+  }
+  return mapped;
+}
+
+function locate(error: unknown, index: number, count: number): unknown {
+  if (count > 1 && error instanceof QueueError) error.message = `jobs[${index}]: ${error.message}`;
+  return error;
+}

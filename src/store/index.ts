@@ -1,0 +1,9 @@
+/**
+ * The contracts that a back end implements.
+ *
+ * @module jobmap/store
+ */
+export type * from './back-end.js';
+export type * from './driver.js';
+export type { JobSpec, JobState } from './job-data.js';
+export * from './store.js';

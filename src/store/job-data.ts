@@ -1,0 +1,158 @@
+import { messageOf, SerializationError } from '../errors.js';
+
+/** How the wait between attempts grows. */
+export interface BackoffSpec {
+  readonly type: 'fixed' | 'linear' | 'exponential';
+  readonly delayMs: number;
+  readonly maxMs: number;
+  readonly jitter: number;
+}
+
+/** The options stored with a job. What is absent falls to the worker's `defaults`. */
+export interface JobSpec {
+  readonly ttrMs?: number | undefined;
+  readonly attempts?: number | undefined;
+  readonly backoff?: BackoffSpec | undefined;
+  readonly nonRetryableErrors?: readonly string[] | undefined;
+  readonly group?: string | undefined;
+  readonly tags?: readonly string[] | undefined;
+  /** Serialized. */
+  readonly meta?: string | undefined;
+}
+
+/** One entry of a job's error history, as stored. */
+export interface StoredError {
+  readonly name: string;
+  readonly message: string;
+  readonly code?: string | undefined;
+  readonly stack?: string | undefined;
+  readonly attempt: number;
+  readonly at: number;
+}
+
+/** What has happened to a job so far. Absent counts are zero; `result`, `progress` and `meta` are serialized. */
+export interface JobState {
+  readonly failures?: number | undefined;
+  readonly crashes?: number | undefined;
+  readonly handBacks?: number | undefined;
+  /** Crashes since a run last came to an end of its own. */
+  readonly strikes?: number | undefined;
+  /** How many of the strikes came while nothing else ran in the process. */
+  readonly soloStrikes?: number | undefined;
+  /** The present run has the process to itself. */
+  readonly alone?: true | undefined;
+  /** The job has waited for a handler, so it goes ahead of others of its name. */
+  readonly parked?: true | undefined;
+  /** The end of the present lease, once it was extended. */
+  readonly leaseUntil?: number | undefined;
+  readonly startedAt?: number | undefined;
+  readonly errors?: readonly StoredError[] | undefined;
+  readonly progress?: string | undefined;
+  readonly meta?: string | undefined;
+  readonly result?: string | undefined;
+}
+
+/** The time to run of a job that names none. */
+export const DEFAULT_TTR_MS = 300_000;
+
+const NOTHING = Object.freeze({});
+const MAX_ERRORS = 20;
+const MAX_ERROR_TEXT = 4000;
+
+/** How long a lease outlasts the time to run, so that an outcome which is a little late still counts. */
+export function leaseMarginMs(ttrMs: number): number {
+  return Math.min(30_000, Math.max(2000, ttrMs));
+}
+
+/** A spec or state as text. One with nothing in it is the empty text. */
+export function encodeData(data: JobSpec | JobState): string {
+  if (data === NOTHING) return '';
+  const text = JSON.stringify(data);
+  return text === '{}' ? '' : text;
+}
+
+type Shape = Record<string, (field: unknown) => boolean>;
+
+const isCount = (field: unknown): boolean => Number.isSafeInteger(field) && (field as number) >= 0;
+const isText = (field: unknown): boolean => typeof field === 'string';
+const isTexts = (field: unknown): boolean => Array.isArray(field) && field.every(isText);
+const isBackoff = (field: unknown): boolean => {
+  const { delayMs, maxMs, jitter } = Object(field) as BackoffSpec;
+  return isCount(delayMs) && isCount(maxMs) && jitter >= 0 && jitter <= 1;
+};
+const isErrors = (field: unknown): boolean =>
+  Array.isArray(field) && field.every((error) => isText(error?.message));
+
+// biome-ignore format: compact
+const SPEC_SHAPE: Shape = {
+  ttrMs: isCount, attempts: isCount, backoff: isBackoff, nonRetryableErrors: isTexts,
+  group: isText, tags: isTexts, meta: isText,
+};
+// biome-ignore format: compact
+const STATE_SHAPE: Shape = {
+  failures: isCount, crashes: isCount, handBacks: isCount, strikes: isCount, soloStrikes: isCount,
+  leaseUntil: isCount, startedAt: isCount, errors: isErrors, progress: isText, meta: isText, result: isText,
+};
+
+/** Reads a stored spec. Throws a `SerializationError` if it is damaged. */
+export function parseSpec(text: string): JobSpec {
+  return text === '' ? NOTHING : parse(text, SPEC_SHAPE, 'options');
+}
+
+/** Reads a stored state. Throws a `SerializationError` if it is damaged. */
+export function parseState(text: string): JobState {
+  return text === '' ? NOTHING : parse(text, STATE_SHAPE, 'state');
+}
+
+/** Reads a spec or state, taking a damaged one as empty, so that its job can still be shown and moved. */
+export function lenient<Data>(read: (text: string) => Data, text: string): Data {
+  try {
+    return read(text);
+  } catch {
+    return read('');
+  }
+}
+
+function parse(text: string, shape: Shape, label: string): object {
+  try {
+    const data: unknown = JSON.parse(text);
+    if (typeof data !== 'object' || data === null) throw new TypeError('It is not an object.');
+    for (const key in data) {
+      if (shape[key]?.(data[key as keyof object]) === false)
+        throw new TypeError(`"${key}" has the wrong type.`);
+    }
+    return data;
+  } catch (cause) {
+    throw new SerializationError(
+      'UNREADABLE_JOB',
+      `The job's stored ${label} cannot be read: it is damaged.`,
+      { cause },
+    );
+  }
+}
+
+/** The number of the attempt that a job is on, or will start next. */
+export function attemptOf(state: JobState): number {
+  return (state.failures ?? 0) + 1;
+}
+
+/** The state's error history with one more entry. Only the latest 20 are kept, and long texts are cut. */
+export function withError(state: JobState, thrown: unknown, now: number): StoredError[] {
+  const { name, code, stack } = Object(thrown) as Record<string, unknown>;
+  const cut = (text: unknown): string | undefined =>
+    typeof text === 'string' || typeof text === 'number' ? String(text).slice(0, MAX_ERROR_TEXT) : undefined;
+  const error: StoredError = {
+    name: cut(name) ?? 'Error',
+    message: messageOf(thrown).slice(0, MAX_ERROR_TEXT),
+    code: cut(code),
+    stack: cut(stack),
+    attempt: attemptOf(state),
+    at: now,
+  };
+  return [...(state.errors ?? []).slice(1 - MAX_ERRORS), error];
+}
+
+/** A stored error as an `Error` again. */
+export function reviveError({ name, message, code, stack }: StoredError): Error {
+  return Object.assign(new Error(message), { name, code, stack });
+}

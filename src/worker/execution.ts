@@ -1,0 +1,368 @@
+import {
+  JobCancelledError,
+  LeaseLostError,
+  messageOf,
+  QueueError,
+  TimeoutError,
+  UnsupportedError,
+} from '../errors.js';
+import { callbackFailed } from '../queue/events.js';
+import type { Meta } from '../queue/job-map.js';
+import type { Setup } from '../queue/queue-options.js';
+import type { Driver, Reservation, Settlement, Verdict, WasCommitted } from '../store/driver.js';
+import {
+  attemptOf,
+  DEFAULT_TTR_MS,
+  type JobSpec,
+  type JobState,
+  lenient,
+  parseSpec,
+  parseState,
+  withError,
+} from '../store/job-data.js';
+import { parseDuration } from '../values/duration.js';
+import { type Deferred, deferred } from '../values/timers.js';
+import { whenReady } from '../values/when-ready.js';
+import type { Station } from './handlers.js';
+import { Snooze } from './job.js';
+import type { Outgoing } from './outbox.js';
+import { backoffMs, DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, shouldRetry } from './retry.js';
+
+/** What an execution needs of its worker. */
+export interface ExecutionHost {
+  readonly setup: Setup;
+  readonly driver: Driver;
+  /** Sends an outcome, once the promise, if there is one, has given it. */
+  send(outgoing: Promise<Outgoing | undefined> | Outgoing): void;
+}
+
+/** One attempt at one job: its state, its signal, and its one outcome. */
+export class Execution {
+  readonly reservation: Reservation;
+  readonly spec: JobSpec;
+  readonly attempt: number;
+  readonly ttrMs: number;
+  readonly payload: unknown;
+  /** Why the job cannot be run, if it cannot be read. */
+  readonly damage: QueueError | undefined;
+  state: JobState;
+  station: Station | undefined;
+  /** `performance.now()` times. */
+  startedAt = 0;
+  deadline = Infinity;
+  /** The outcome is decided, or the job is no longer this worker's. The handler may still be running. */
+  hasEnded = false;
+
+  readonly #host: ExecutionHost;
+  #meta: Meta | undefined;
+  #controller: AbortController | undefined;
+  #abortReason: QueueError | undefined;
+  #outcome: unknown;
+  #durationMs = 0;
+  #stored: Deferred<void> | undefined;
+  #wasCommitted: WasCommitted | undefined;
+  /** The latest write of the state, and whether it has yet to leave. */
+  #amending: Promise<void> | undefined;
+  #isAmendQueued = false;
+  #isExtended = false;
+
+  constructor(reservation: Reservation, host: ExecutionHost) {
+    this.reservation = reservation;
+    this.#host = host;
+    const { codec, defaults } = host.setup;
+    try {
+      this.state = parseState(reservation.state);
+      this.spec = parseSpec(reservation.spec);
+      this.payload = codec.decode('payload', reservation.payload);
+      this.#meta = codec.decode('meta', this.state.meta ?? this.spec.meta) as Meta | undefined;
+    } catch (error) {
+      this.state = lenient(parseState, reservation.state);
+      this.spec = lenient(parseSpec, reservation.spec);
+      this.damage = error as QueueError;
+    }
+    this.attempt = attemptOf(this.state);
+    this.ttrMs = this.spec.ttrMs ?? defaults.of(reservation.name).plan.spec.ttrMs ?? DEFAULT_TTR_MS;
+  }
+
+  get setup(): Setup {
+    return this.#host.setup;
+  }
+
+  get meta(): Meta {
+    this.#meta ??= {};
+    return this.#meta;
+  }
+
+  /** Made on demand: it costs more than all the rest of a quick job. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#abortReason) this.#controller.abort(this.#abortReason);
+    return this.#controller.signal;
+  }
+
+  /** Whether the job's end is up to a transaction of the handler's, so that the store may already show it. */
+  get isInTransaction(): boolean {
+    return this.#wasCommitted !== undefined;
+  }
+
+  begin(now: number, station: Station): void {
+    this.station = station;
+    this.startedAt = now;
+    this.deadline = now + this.ttrMs;
+    const { events } = this.setup;
+    if (events.has('beforeExec')) events.emit('beforeExec', { ...this.#event(), attempt: this.attempt });
+  }
+
+  /** The handler returned. */
+  succeed(result: unknown, now: number): void {
+    if (this.hasEnded) return;
+    this.#durationMs = now - this.startedAt;
+    if (this.#wasCommitted) {
+      const message = 'The handler completed its job in a transaction that was not committed.';
+      this.fail(new QueueError('ROLLED_BACK', message, { retryable: true }));
+    } else {
+      this.#outcome = result;
+      this.#end('done', this.#doneState(result), 0);
+    }
+  }
+
+  /** The handler threw, or the attempt failed for it. */
+  fail(thrown: unknown): void {
+    if (this.hasEnded) return;
+    if (thrown instanceof Snooze) {
+      this.#end('again', this.#clearedState(), thrown.delayMs);
+      return;
+    }
+    const { attempt, spec, state } = this;
+    const defaults = this.setup.defaults.of(this.reservation.name).plan.spec;
+    const attempts = spec.attempts ?? defaults.attempts ?? DEFAULT_ATTEMPTS;
+    const nonRetryableErrors = spec.nonRetryableErrors ?? defaults.nonRetryableErrors ?? [];
+    const failed = {
+      ...this.#clearedState(),
+      failures: attempt,
+      errors: withError(state, thrown, Date.now()),
+    };
+    const willRetry = shouldRetry(attempt, thrown, { attempts, nonRetryableErrors });
+    const error =
+      typeof (thrown as Error | null)?.stack === 'string'
+        ? thrown
+        : new Error(messageOf(thrown), { cause: thrown });
+    this.#end(
+      willRetry ? 'again' : 'failed',
+      failed,
+      willRetry ? this.#backoffMs(thrown) : 0,
+      error as Error,
+    );
+  }
+
+  timeOut(): void {
+    const allowedMs = Math.round(this.deadline - this.startedAt);
+    const message = `The job ran past its time to run of ${allowedMs} ms. Raise "ttr", or call job.extend().`;
+    const error = new TimeoutError('TTR_EXCEEDED', message);
+    this.fail(error);
+    this.#abort(error);
+  }
+
+  /** The worker stops before the handler is done. */
+  handBack(): void {
+    if (!this.hasEnded) this.#end('again', { ...this.state, handBacks: (this.state.handBacks ?? 0) + 1 }, 0);
+    this.#abort(
+      new QueueError('WORKER_STOPPED', 'The worker is stopping, and has handed the job back.', {
+        retryable: true,
+      }),
+    );
+  }
+
+  /** The back end says that the job is no longer this worker's. */
+  lose(verdict: Exclude<Verdict, 'ok'>): void {
+    if (this.hasEnded) return;
+    // The outcome is refused, but sending it lets the driver forget the reservation.
+    this.#end('again', this.state, 0);
+    this.#abort(this.#errorFor(verdict));
+  }
+
+  /** Ends the job on the user's word, and resolves once that is stored. */
+  endBy(end: () => void): Promise<void> {
+    if (this.hasEnded) return Promise.reject(this.#errorFor('lost'));
+    this.#stored = deferred();
+    end();
+    return this.#stored.promise;
+  }
+
+  complete(result: unknown): Promise<void> {
+    return this.endBy(() => this.succeed(result, performance.now()));
+  }
+
+  completeWithin(tx: unknown, result: unknown, isSync: boolean): Promise<void> | void {
+    const { driver } = this.#host;
+    if (!driver.completeWithin || (isSync && !driver.traits.hasSyncTransactions)) {
+      const kind = isSync ? 'synchronous transactions' : 'transactions';
+      throw new UnsupportedError(`The ${driver.traits.name} back end has no ${kind} to join.`);
+    }
+    const { completeWithin } = driver;
+    const complete = (): Promise<void> | void => {
+      if (this.hasEnded) throw this.#errorFor('lost');
+      return whenReady(
+        completeWithin.call(driver, tx, this.reservation, this.#doneState(result)),
+        (wasCommitted) => {
+          this.#wasCommitted = wasCommitted;
+          this.#outcome = result;
+        },
+      );
+    };
+    // A synchronous store has no write in flight, and one that is queued waits for this very transaction.
+    return driver.traits.hasSyncTransactions ? complete() : this.#amended().then(complete);
+  }
+
+  progress(value: unknown): Promise<void> {
+    const { codec, events } = this.setup;
+    if (this.hasEnded) return Promise.resolve();
+    this.state = { ...this.state, progress: codec.encode('progress', value) };
+    if (events.has('progress')) events.emit('progress', { ...this.#event(), progress: value });
+    void this.#amend();
+    return this.#amended();
+  }
+
+  updateMeta(changes: Meta): Promise<void> {
+    const meta = { ...this.#meta, ...changes };
+    this.state = { ...this.state, meta: this.setup.codec.encode('meta', meta) };
+    this.#meta = meta;
+    return this.#amend();
+  }
+
+  extend(byMs: number): Promise<void> {
+    if (!this.hasEnded) this.deadline += byMs;
+    this.#isExtended = true;
+    return this.#amend();
+  }
+
+  /** Stores that the job is about to run with the process to itself, and starts its lease anew. */
+  markAlone(): Promise<void> {
+    this.state = { ...this.state, alone: true };
+    this.#isExtended = true;
+    return this.#amend();
+  }
+
+  /** Resolves once no write of the state is pending. */
+  async #amended(): Promise<void> {
+    await this.#amending?.catch(() => 'reported, or the signal has aborted');
+  }
+
+  /** The back end has answered to the outcome. */
+  settled({ outcome, error }: Settlement, verdict: Verdict): void {
+    const { events } = this.setup;
+    if (verdict !== 'ok') {
+      const refusal = this.#errorFor(verdict);
+      this.#abort(refusal);
+      if (this.#stored) this.#stored.reject(refusal);
+      else if (verdict === 'lost') events.report(refusal);
+      return;
+    }
+    this.#stored?.resolve();
+    const { attempt } = this;
+    if (outcome === 'done' && events.has('afterExec')) {
+      events.emit('afterExec', {
+        ...this.#event(),
+        attempt,
+        result: this.#outcome,
+        durationMs: this.#durationMs,
+      });
+    }
+    if (!error) return;
+    events.emit('afterError', { ...this.#event(), attempt, error, willRetry: outcome === 'again' });
+    if (outcome === 'failed') events.announceFailure({ ...this.#event(), attempt, error });
+  }
+
+  #end(outcome: Settlement['outcome'], state: JobState, delayMs: number, error?: Error): void {
+    this.hasEnded = true;
+    const outgoing = { reservation: this.reservation, outcome, state, delayMs, sender: this, error };
+    this.#host.send(this.#amending || this.#wasCommitted ? this.#whenFree(outgoing) : outgoing);
+  }
+
+  /** Waits for the job's own writes. If the handler's transaction has completed the job, nothing is left to send. */
+  async #whenFree(outgoing: Outgoing): Promise<Outgoing | undefined> {
+    await this.#amended();
+    // If it cannot be told, the outcome is sent: a job that is done refuses it.
+    if (!(await this.#wasCommitted?.().catch(() => false))) return outgoing;
+    const { error } = outgoing;
+    if (error && (error as QueueError).code !== 'ROLLED_BACK') {
+      this.setup.events.report(
+        callbackFailed(`After job ${this.reservation.id} was done, its handler`, error),
+      );
+    }
+    this.settled({ ...outgoing, outcome: 'done', error: undefined }, 'ok');
+    return undefined;
+  }
+
+  /** At most one write is in flight and one waits, which takes the state as it is by then. */
+  #amend(): Promise<void> {
+    if (this.#isAmendQueued) return this.#amending as Promise<void>;
+    this.#isAmendQueued = true;
+    const hadEnded = this.hasEnded;
+    const amending = this.#amended().then(async () => {
+      this.#isAmendQueued = false;
+      if (hadEnded) throw this.#errorFor('lost');
+      // The outcome carries the state.
+      if (this.hasEnded || this.#wasCommitted) return;
+      const leftMs = this.deadline === Infinity ? this.ttrMs : Math.max(0, this.deadline - performance.now());
+      const verdict = await this.#host.driver.amend(
+        this.reservation,
+        this.state,
+        this.#isExtended ? leftMs : undefined,
+      );
+      if (verdict === 'ok' || this.#wasCommitted) return;
+      this.lose(verdict);
+      throw this.#errorFor(verdict);
+    });
+    amending.catch((error: QueueError) => this.hasEnded || this.setup.events.report(error));
+    this.#amending = amending;
+    return amending;
+  }
+
+  #doneState(result: unknown): JobState {
+    const state = this.#clearedState();
+    if (result === undefined) return state;
+    try {
+      return { ...state, result: this.setup.codec.encode('result', result) };
+    } catch (error) {
+      const { id, name } = this.reservation;
+      (error as QueueError).message = `Job ${id} ("${name}") is done, with no result. ${messageOf(error)}`;
+      this.setup.events.report(error as QueueError);
+      return state;
+    }
+  }
+
+  /** A run that came to an end of its own has shown that the job does not kill its process. */
+  #clearedState(): JobState {
+    return this.state.strikes ? { ...this.state, strikes: undefined, soloStrikes: undefined } : this.state;
+  }
+
+  #backoffMs(thrown: unknown): number {
+    const { backoffFunction, plan } = this.setup.defaults.of(this.reservation.name);
+    if (backoffFunction && !this.spec.backoff) {
+      try {
+        return parseDuration('backoff', backoffFunction(this.attempt, thrown));
+      } catch (error) {
+        this.setup.events.report(callbackFailed('The "backoff" function', error));
+      }
+    }
+    return backoffMs(this.spec.backoff ?? plan.spec.backoff ?? DEFAULT_BACKOFF, this.attempt, Math.random());
+  }
+
+  #abort(reason: QueueError): void {
+    this.#abortReason ??= reason;
+    this.#controller?.abort(this.#abortReason);
+  }
+
+  #errorFor(verdict: Exclude<Verdict, 'ok'>): QueueError {
+    if (this.#abortReason instanceof JobCancelledError) return this.#abortReason;
+    return verdict === 'cancelled'
+      ? new JobCancelledError(this.reservation.id)
+      : new LeaseLostError(this.reservation.id);
+  }
+
+  #event(): { id: string; name: string; queue: string; payload: unknown } {
+    const { id, name, queue } = this.reservation;
+    return { id, name, queue, payload: this.payload };
+  }
+}

@@ -1,0 +1,86 @@
+import { UnsupportedError } from '../errors.js';
+import type { Meta } from '../queue/job-map.js';
+import { createJobLog, type JobLog } from '../queue/logger.js';
+import { checkKeys, checkObject } from '../values/checks.js';
+import { parseDuration } from '../values/duration.js';
+import type { Execution } from './execution.js';
+import { type Job, Snooze } from './job.js';
+
+/** A handler's view of its execution. All but the plain fields is made on demand, since most handlers use none of it. */
+export class JobContext implements Job {
+  readonly id: string;
+  readonly name: string;
+  readonly queue: string;
+  readonly attempt: number;
+  payload: unknown;
+  readonly #execution: Execution;
+
+  constructor(execution: Execution) {
+    const { id, name, queue } = execution.reservation;
+    this.id = id;
+    this.name = name;
+    this.queue = queue;
+    this.attempt = execution.attempt;
+    this.payload = execution.payload;
+    this.#execution = execution;
+  }
+
+  get meta(): Readonly<Meta> {
+    return this.#execution.meta;
+  }
+
+  get group(): string | undefined {
+    return this.#execution.spec.group;
+  }
+
+  get tags(): readonly string[] {
+    return this.#execution.spec.tags ?? [];
+  }
+
+  get signal(): AbortSignal {
+    return this.#execution.signal;
+  }
+
+  get log(): JobLog {
+    const { events } = this.#execution.setup;
+    const job = { jobId: this.id, jobName: this.name, queue: this.queue, attempt: this.attempt };
+    return createJobLog((...line) => events.log(...line), job);
+  }
+
+  get progress(): Job['progress'] {
+    return (value) => this.#execution.progress(value);
+  }
+
+  get update(): Job['update'] {
+    return (changes) => {
+      checkKeys('job.update', changes, ['meta']);
+      checkObject('"meta"', changes.meta);
+      return this.#execution.updateMeta(changes.meta);
+    };
+  }
+
+  get extend(): Job['extend'] {
+    return (duration) => this.#execution.extend(parseDuration('duration', duration));
+  }
+
+  get complete(): Job['complete'] {
+    return async (result?: unknown, options: { tx?: unknown } = {}) => {
+      checkKeys('job.complete', options, ['tx']);
+      if (options.tx === undefined) return this.#execution.complete(result);
+      return this.#execution.completeWithin(options.tx, result, false);
+    };
+  }
+
+  get completeSync(): Job['completeSync'] {
+    return (result, options) => {
+      checkKeys('job.completeSync', options, ['tx']);
+      if (options.tx === undefined)
+        throw new UnsupportedError('job.completeSync needs "tx". Without one, use job.complete.');
+      void this.#execution.completeWithin(options.tx, result, true);
+    };
+  }
+
+  get snooze(): Job['snooze'] {
+    return (duration) => new Snooze(parseDuration('duration', duration));
+  }
+}

@@ -1,0 +1,5 @@
+import { test } from 'vitest';
+import { testStore } from '../../src/conformance/index.js';
+import { sharedMemory } from '../support/shared-memory.js';
+
+testStore(test, sharedMemory(), () => ({}));

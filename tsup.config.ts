@@ -2,14 +2,14 @@ import { readFileSync } from 'node:fs';
 import { defineConfig } from 'tsup';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
-const IN_SRC = ['.', './store', './conformance'];
+const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins))/.test(path);
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
 const entry = Object.fromEntries(
   Object.keys(exports)
     .filter((path) => path !== './package.json')
     .map((path) => [
       path === '.' ? 'index' : path.slice(2),
-      `${IN_SRC.includes(path) ? 'src' : 'drivers'}/${path}/index.ts`,
+      `${isInSrc(path) ? 'src' : 'drivers'}/${path}/index.ts`,
     ]),
 );
 

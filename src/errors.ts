@@ -18,6 +18,9 @@ export type QueueErrorCode =
   | 'JOB_FAILED'
   | 'JOB_CANCELLED'
   | 'JOB_SNOOZED'
+  | 'JOB_EXPIRED'
+  | 'DUPLICATE_JOB'
+  | 'RATE_LIMITED'
   | 'NON_RETRYABLE'
   | 'TTR_EXCEEDED'
   | 'WAIT_TIMEOUT'
@@ -147,6 +150,32 @@ export class JobCancelledError extends QueueError {
   constructor(jobId: string) {
     super('JOB_CANCELLED', `Job ${jobId} was cancelled.`);
     this.jobId = jobId;
+  }
+}
+
+/** The job's unique key is taken, and its `onConflict` is `'reject'`. Nothing was added. */
+export class DuplicateJobError extends QueueError {
+  override name = 'DuplicateJobError';
+  /** The job that has the key. */
+  readonly existingId: string;
+  readonly key: string;
+
+  constructor(key: string, existingId: string) {
+    super('DUPLICATE_JOB', `The unique key ${JSON.stringify(key)} is held by job ${existingId}.`);
+    this.existingId = existingId;
+    this.key = key;
+  }
+}
+
+/** An add was refused for now. Nothing was added. */
+export class RateLimitError extends QueueError {
+  override name = 'RateLimitError';
+  /** How long to wait before the same add can pass, in milliseconds. */
+  readonly retryAfter: number;
+
+  constructor(message: string, retryAfter: number) {
+    super('RATE_LIMITED', message, { retryable: true });
+    this.retryAfter = retryAfter;
   }
 }
 

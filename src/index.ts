@@ -5,6 +5,7 @@
  */
 export { type CreateQueueOptions, createQueue } from './create-queue.js';
 export {
+  DuplicateJobError,
   JobCancelledError,
   JobFailedError,
   JobNotFoundError,
@@ -15,6 +16,7 @@ export {
   QueueClosedError,
   QueueError,
   type QueueErrorCode,
+  RateLimitError,
   SchemaError,
   type SchemaIssue,
   SerializationError,
@@ -29,7 +31,13 @@ export type { Health } from './queue/health.js';
 export type { JobFilter, JobPage, ListOptions, PageOptions } from './queue/job-filter.js';
 export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';
 export type { JobName, Meta, PayloadOf, ResultOf, UntypedJobs, WithResult } from './queue/job-map.js';
-export type { Backoff, BackoffFunction, DefaultJobOptions, JobOptions } from './queue/job-options.js';
+export type {
+  Backoff,
+  BackoffFunction,
+  DefaultJobOptions,
+  JobOptions,
+  UniqueOptions,
+} from './queue/job-options.js';
 export type { JobLog, Logger } from './queue/logger.js';
 export type {
   Middleware,

@@ -3,6 +3,7 @@ import type {
   CommitReply,
   JobCounts,
   JobScan,
+  Line,
   Presence,
   RecordScan,
   Store,
@@ -47,6 +48,10 @@ export class MemoryStore implements Store {
 
   async scanJobs(scan: JobScan): Promise<StoredJob[]> {
     return this.#tables.scanJobs(scan);
+  }
+
+  async firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]> {
+    return this.#tables.firstBlocked(queue, lines);
   }
 
   async countJobs(queue: string): Promise<JobCounts> {

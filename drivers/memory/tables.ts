@@ -5,6 +5,8 @@ import {
   type Claimed,
   CONTROL_KIND,
   cursorOf,
+  GROUP_HOLD,
+  type Line as HeldLine,
   JOB_STATUSES,
   type JobBody,
   type JobCounts,
@@ -72,11 +74,21 @@ export class Tables {
     return take(jobs, limit).map((job) => withinLimit(job, payloadLimit));
   }
 
+  firstBlocked(queue: string, lines: readonly HeldLine[]): StoredJob[] {
+    const { blocked } = this.#lines(queue);
+    return lines
+      .flatMap(({ hold, limit }) =>
+        take(past(blocked, startOf(hold), false), limit, (job) => job.hold === hold),
+      )
+      .map((job) => withinLimit(job, 0));
+  }
+
   countJobs(queue: string, now: number): JobCounts {
     const lines = this.#lines(queue);
     const counts = noJobs();
     for (const status of JOB_STATUSES) counts[status] = lines[status].size;
     counts.due = take(lines.delayed.values(), Infinity, (job) => job.at <= now).length;
+    counts.grouped = lines.blocked.forRange(startOf(GROUP_HOLD), startOf('group;'), false);
     return counts;
   }
 
@@ -181,6 +193,10 @@ function assemble(
   version: number,
 ): StoredJob {
   return { id, seq, queue, name, spec, payload, status, hold, rank, at, lease, state, version };
+}
+
+function startOf(hold: string): JobCursor {
+  return { hold, place: Number.MIN_SAFE_INTEGER, seq: 0, id: '' };
 }
 
 function withinLimit(job: StoredJob, payloadLimit: number): StoredJob {

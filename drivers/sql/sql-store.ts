@@ -1,4 +1,5 @@
 import {
+  GROUP_HOLD,
   JOB_STATUSES,
   type JobCounts,
   type JobScan,
@@ -87,12 +88,19 @@ export abstract class SqlStore {
 
   async countJobs(queue: string): Promise<JobCounts> {
     const jobs = this.jobsBy('place');
-    // One statement, so that all counts are of one moment. The due jobs come as status -1.
+    // One statement, so that all counts are of one moment. The due jobs come as status -1, the grouped as -2.
     const text = `SELECT status, count(*) FROM ${jobs} WHERE queue = ? GROUP BY status UNION ALL
-      SELECT -1, count(*) FROM ${jobs} WHERE queue = ? AND status = ${STATUS.delayed} AND hold = '' AND place <= ?`;
+      SELECT -1, count(*) FROM ${jobs} WHERE queue = ? AND status = ${STATUS.delayed} AND hold = '' AND place <= ? UNION ALL
+      SELECT -2, count(*) FROM ${jobs}
+      WHERE queue = ? AND status = ${STATUS.blocked} AND hold >= '${GROUP_HOLD}' AND hold < 'group;'`;
     const counts = noJobs();
-    for (const [code, count] of await this.select({ text, values: [queue, queue, await this.now()] })) {
-      counts[(JOB_STATUSES[Number(code)] as JobStatus | undefined) ?? 'due'] = Number(count);
+    for (const [code, count] of await this.select({
+      text,
+      values: [queue, queue, await this.now(), queue],
+    })) {
+      counts[
+        (JOB_STATUSES[Number(code)] as JobStatus | undefined) ?? (Number(code) === -1 ? 'due' : 'grouped')
+      ] = Number(count);
     }
     return counts;
   }

@@ -1,6 +1,16 @@
 import { OptionError } from '../../src/errors.js';
-import type { Changes, Commit, CommitReply, Store, StoreTraits } from '../../src/store/store.js';
-import type { Row } from '../sql/rows.js';
+import type {
+  Changes,
+  Commit,
+  CommitReply,
+  Found,
+  Line,
+  Lookup,
+  Store,
+  StoredJob,
+  StoreTraits,
+} from '../../src/store/store.js';
+import { JOB_COLUMNS, jobOf, RECORD_COLUMNS, type Row, recordOf, STATUS } from '../sql/rows.js';
 import { type Sql, SqlStore } from '../sql/sql-store.js';
 import { claimsOn } from './claim.js';
 import type { Connection } from './connection.js';
@@ -13,6 +23,14 @@ import { watchChanges } from './watch.js';
 import { Writer } from './writer.js';
 
 const SLOW_LOCK_MS = 2000;
+const HEAD_COLUMNS = `${JOB_COLUMNS}, iif(octet_length(payload) = 0, '', NULL)`;
+
+/** The user's connection, while it has a transaction open. */
+interface Transaction {
+  readonly database: SqliteDatabase;
+  readonly statements: Statements;
+  readonly writer: Writer;
+}
 
 /** A store in a SQLite file, which any number of processes on one host may share. */
 export class SqliteStore extends SqlStore implements Store {
@@ -22,7 +40,7 @@ export class SqliteStore extends SqlStore implements Store {
   readonly #schema: Schema;
   readonly #writer: Writer;
   readonly #claim: ReturnType<typeof claimsOn>;
-  readonly #usersWriters = new WeakMap<SqliteDatabase, Writer>();
+  readonly #transactions = new WeakMap<SqliteDatabase, Transaction>();
   readonly #watches = new Set<() => void>();
 
   constructor(connection: Connection, schema: Schema) {
@@ -51,24 +69,44 @@ export class SqliteStore extends SqlStore implements Store {
     return reply ?? { kind: 'conflict' };
   }
 
+  firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]> {
+    const text = `SELECT ${HEAD_COLUMNS} FROM ${this.jobsBy('place')}
+      WHERE queue = ? AND status = ${STATUS.blocked} AND hold = ? ORDER BY place, seq LIMIT ? + 0`;
+    return this.#connection.whenFree(() => {
+      const first = this.#connection.statements.of(text);
+      return lines.flatMap(({ hold, limit }) => first.all(queue, hold, limit) as Row[]).map(jobOf);
+    });
+  }
+
   commitWithin(tx: unknown, changes: Changes): boolean {
-    if (!isDatabase(tx) || !tx.inTransaction) {
-      throw new OptionError('"tx" must be a better-sqlite3 Database with an open transaction.');
-    }
-    try {
-      const writer = this.#writerFor(tx);
+    return this.#within(tx, ({ database, writer }) => {
       let landed = false;
-      tx.exec('SAVEPOINT jobmap');
+      database.exec('SAVEPOINT jobmap');
       try {
         landed = writer.apply(changes);
         return landed;
       } finally {
         // Some failures, such as a full disk, end the whole transaction.
-        if (tx.inTransaction) tx.exec(landed ? 'RELEASE jobmap' : 'ROLLBACK TO jobmap; RELEASE jobmap');
+        if (database.inTransaction)
+          database.exec(landed ? 'RELEASE jobmap' : 'ROLLBACK TO jobmap; RELEASE jobmap');
       }
-    } catch (error) {
-      throw storeError(error, this.#connection.file);
-    }
+    });
+  }
+
+  readWithin(tx: unknown, { ids, kind, keys }: Lookup): Found {
+    const { jobs, records } = this.#schema;
+    const [byId, byKey] = [this.oneOf('id', ids), this.oneOf('record_key', keys)];
+    return this.#within(tx, ({ statements }) => {
+      const rows = (text: string, ...values: unknown[]): Row[] => statements.of(text).all(...values) as Row[];
+      return {
+        jobs: rows(`SELECT ${HEAD_COLUMNS} FROM ${jobs} WHERE ${byId.text}`, ...byId.values).map(jobOf),
+        records: rows(
+          `SELECT ${RECORD_COLUMNS} FROM ${records} WHERE kind = ? AND ${byKey.text}`,
+          kind,
+          ...byKey.values,
+        ).map(recordOf),
+      };
+    });
   }
 
   watch(listener: () => void): () => void {
@@ -111,16 +149,24 @@ export class SqliteStore extends SqlStore implements Store {
     return order === 'seq' ? `${jobs} NOT INDEXED` : `${jobs} INDEXED BY ${placeIndex}`;
   }
 
-  #writerFor(tx: SqliteDatabase): Writer {
-    let writer = tx === this.#connection.database ? this.#writer : this.#usersWriters.get(tx);
-    if (!writer) {
-      const statements = new Statements(tx);
-      const { file } = this.#connection;
-      if (!file || statements.file() !== file)
-        throw new OptionError(`"tx" must be a connection to the queue's own database.`);
-      writer = new Writer(statements, this.#schema);
-      this.#usersWriters.set(tx, writer);
+  #within<Result>(tx: unknown, work: (transaction: Transaction) => Result): Result {
+    if (!isDatabase(tx) || !tx.inTransaction) {
+      throw new OptionError('"tx" must be a better-sqlite3 Database with an open transaction.');
     }
-    return writer;
+    try {
+      return work(this.#transactions.get(tx) ?? this.#join(tx));
+    } catch (error) {
+      throw storeError(error, this.#connection.file);
+    }
+  }
+
+  #join(database: SqliteDatabase): Transaction {
+    const statements = new Statements(database);
+    const { file } = this.#connection;
+    if (database !== this.#connection.database && (!file || statements.file() !== file))
+      throw new OptionError(`"tx" must be a connection to the queue's own database.`);
+    const transaction = { database, statements, writer: new Writer(statements, this.#schema) };
+    this.#transactions.set(database, transaction);
+    return transaction;
   }
 }

@@ -19,6 +19,7 @@ const KINDS = [CONTROL_KIND, 'other'];
 /** Long past and far ahead, so that the real clock decides nothing. Few, so that places tie. */
 const TIMES = [1000, 1001, 1002, 4e12, 4e12 + 1];
 const PAYLOADS = ['', 'short', 'long'.repeat(100)];
+const HOLDS = ['group', 'group:', 'group:é', 'group;', 'h', 'h:1', 'hh'];
 const STEPS = 250;
 
 /** Random calls, made on a store and on the model, whose answers must agree. */
@@ -75,6 +76,14 @@ class Trial {
       within(expected, payloadLimit),
     );
     assert.deepEqual(await other.countJobs(queue), model.count(queue, Date.now()));
+    const lines = HOLDS.toReversed()
+      .slice(this.#below(HOLDS.length))
+      .map((hold) => ({ hold, limit: 1 + this.#below(3) }));
+    const blocked = model.line({ queue, status: 'blocked' });
+    const first = lines.flatMap((line) =>
+      blocked.filter(({ hold }) => hold === line.hold).slice(0, line.limit),
+    );
+    assert.deepEqual(await other.firstBlocked(queue, lines), within(first, 0));
     const records = {
       kind: this.#pick(KINDS),
       after: this.#pick([undefined, ...model.records]),
@@ -178,7 +187,7 @@ class Trial {
   }
 
   #head(status: JobStatus): Omit<JobHead, 'rank'> {
-    const hold = status === 'blocked' ? this.#pick(['h', 'h:1', 'hh']) : '';
+    const hold = status === 'blocked' ? this.#pick(HOLDS) : '';
     return {
       status,
       hold,

@@ -2,6 +2,7 @@ import {
   type Claim,
   CONTROL_KIND,
   cursorOf,
+  GROUP_HOLD,
   type JobCounts,
   type JobCursor,
   type JobScan,
@@ -85,6 +86,7 @@ export class Model {
     for (const job of this.line({ queue })) {
       counts[job.status]++;
       if (job.status === 'delayed' && job.at <= now) counts.due++;
+      if (job.hold.startsWith(GROUP_HOLD)) counts.grouped++;
     }
     return counts;
   }

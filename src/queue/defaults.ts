@@ -75,7 +75,7 @@ export class Defaults {
     };
   }
 
-  #placementOf({ queue = this.#queue, priority, delayMs, runAt, spec }: JobPlan): Placement {
-    return { queue, priority, delayMs, runAt, spec: encodeData(spec) };
+  #placementOf({ queue = this.#queue, priority, delayMs, runAt, unique, spec }: JobPlan): Placement {
+    return { queue, priority, delayMs, runAt, unique, spec: encodeData(spec) };
   }
 }

@@ -1,4 +1,5 @@
 import { OptionError } from '../errors.js';
+import type { UniqueRule } from '../store/driver.js';
 import type { BackoffSpec, JobSpec } from '../store/job-data.js';
 import {
   checkChoice,
@@ -29,6 +30,18 @@ export interface Backoff {
 /** Gives the wait after a failure, from the number of the attempt that failed and its error. */
 export type BackoffFunction = (attempt: number, error: unknown) => Duration;
 
+/** Keeps a second job with the same key out of a queue, whatever its name. */
+export interface UniqueOptions {
+  key: string;
+  /** Holds the key this long from the add, even past the job's end. Default: until the job ends. */
+  for?: Duration | undefined;
+  /**
+   * `'ignore'`, the default, resolves to the existing job's id. `'reject'` throws a `DuplicateJobError`.
+   * `'replace'` cancels a job that is not running; behind one that is, it queues exactly one run.
+   */
+  onConflict?: 'ignore' | 'reject' | 'replace' | undefined;
+}
+
 /** The options of one job. */
 export interface JobOptions {
   /** Time to run; a number is seconds. Past it the signal aborts and the attempt fails. Default 300. */
@@ -47,8 +60,14 @@ export interface JobOptions {
   nonRetryableErrors?: readonly string[] | undefined;
   /** Another queue of the namespace. Default: this queue. */
   queue?: string | undefined;
-  /** The tenant or other key that the job belongs to. `listJobs` finds jobs by it. */
+  /** A key that only one job of the queue may have at a time. */
+  unique?: string | UniqueOptions | undefined;
+  /** The tenant or ordering key. Groups take turns, and can have limits of their own. */
   group?: string | undefined;
+  /** No attempt starts after this time: the job fails with `JOB_EXPIRED` instead. */
+  expiresAt?: Instant | undefined;
+  /** As this time nears, the job's priority rises to 1000 divided by the seconds left. */
+  deadline?: Instant | undefined;
   /** Your own data, which the handler can read and update. */
   meta?: Meta | undefined;
   /** Your own labels, 100 at most. `listJobs` finds jobs by them. */
@@ -56,7 +75,8 @@ export interface JobOptions {
 }
 
 /** Job options for those that a call to `addJob` leaves out. */
-export interface DefaultJobOptions extends Omit<JobOptions, 'runAt' | 'backoff'> {
+export interface DefaultJobOptions
+  extends Omit<JobOptions, 'runAt' | 'unique' | 'expiresAt' | 'deadline' | 'backoff'> {
   /** A function is not stored with the job: it runs in the worker whose `defaults` have it. */
   backoff?: Backoff | BackoffFunction | undefined;
 }
@@ -66,7 +86,13 @@ export const DEFAULTABLE_OPTIONS = [
   'ttr', 'delay', 'priority', 'attempts', 'backoff', 'nonRetryableErrors', 'queue', 'group', 'meta', 'tags',
 ] as const satisfies (keyof DefaultJobOptions)[];
 
-export const JOB_OPTIONS = [...DEFAULTABLE_OPTIONS, 'runAt'] as const satisfies (keyof JobOptions)[];
+export const JOB_OPTIONS = [
+  ...DEFAULTABLE_OPTIONS,
+  'runAt',
+  'unique',
+  'expiresAt',
+  'deadline',
+] as const satisfies (keyof JobOptions)[];
 
 const MAX_PRIORITY = 1000;
 const MAX_LIST = 100;
@@ -77,6 +103,7 @@ export interface JobPlan {
   readonly priority: number;
   readonly delayMs: number;
   readonly runAt: number | undefined;
+  readonly unique: UniqueRule | undefined;
   readonly spec: JobSpec;
 }
 
@@ -84,7 +111,9 @@ export function planJob(options: JobOptions, codec: Codec): JobPlan {
   const { ttr, delay, runAt, priority, attempts, backoff, nonRetryableErrors, queue, group, meta, tags } =
     options;
   if (delay !== undefined && runAt !== undefined) throw new OptionError('Give "delay" or "runAt", not both.');
+  const unique = ifSet(options.unique, parseUnique);
   return {
+    unique,
     queue: ifSet(queue, () => checkName('queue', queue)),
     priority: ifSet(priority, () => checkInteger('priority', priority, -MAX_PRIORITY, MAX_PRIORITY)) ?? 0,
     delayMs: ifSet(delay, () => parseDuration('delay', delay)) ?? 0,
@@ -98,6 +127,9 @@ export function planJob(options: JobOptions, codec: Codec): JobPlan {
       ),
       group: ifSet(group, () => checkName('group', group)),
       tags: ifSet(tags, () => parseList('tags', tags)),
+      expiresAt: ifSet(options.expiresAt, (time) => parseInstant('expiresAt', time)),
+      deadline: ifSet(options.deadline, (time) => parseInstant('deadline', time)),
+      unique: unique?.key,
       meta: ifSet(meta, () => encodeMeta(meta, codec)),
     },
   };
@@ -142,6 +174,21 @@ function parseTtr(ttr: unknown): number {
   if (typeof ttr === 'number' && !Number.isFinite(ttr))
     throw wrong('ttr', 'a number of seconds or a duration', ttr);
   return parsePositiveDuration('ttr', typeof ttr === 'number' ? { seconds: ttr } : ttr);
+}
+
+function parseUnique(unique: string | UniqueOptions): UniqueRule {
+  if (typeof unique !== 'object')
+    return { key: checkName('unique', unique), forMs: undefined, onConflict: 'ignore' };
+  checkKeys('"unique"', unique, ['key', 'for', 'onConflict']);
+  return {
+    key: checkName('unique.key', unique.key),
+    forMs: ifSet(unique.for, (period) => parsePositiveDuration('unique.for', period)),
+    onConflict: checkChoice('unique.onConflict', unique.onConflict ?? 'ignore', [
+      'ignore',
+      'reject',
+      'replace',
+    ]),
+  };
 }
 
 function parseList(option: string, values: unknown): string[] {

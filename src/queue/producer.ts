@@ -1,5 +1,5 @@
 import { OptionError, QueueError, SerializationError, UnsupportedError } from '../errors.js';
-import type { NewJob } from '../store/driver.js';
+import type { Duplicates, NewJob } from '../store/driver.js';
 import { checkKeys, checkName, checkObject, wrong } from '../values/checks.js';
 import { newId } from '../values/id.js';
 import { deferred, settlesWithin } from '../values/timers.js';
@@ -37,7 +37,7 @@ export class Producer {
   readonly #chain: MiddlewareChain<PushContext<UntypedJobs>>;
   readonly #connection: Connection;
   /** Adds that are in a schema or middleware, where the driver does not know of them. */
-  readonly #underway = new Set<Promise<void>>();
+  readonly #underway = new Set<Promise<unknown>>();
   #lastName: string | undefined;
 
   constructor(setup: Setup, chain: MiddlewareChain<PushContext<UntypedJobs>>, connection: Connection) {
@@ -50,7 +50,7 @@ export class Producer {
   addOne(name: string, request: JobRequest, isSync: boolean): Promise<string> | string {
     checkKeys('addJob', request, ONE_JOB_KEYS);
     const draft = this.#draft(name, request);
-    return whenReady(this.#add([draft], request.tx, isSync), () => draft.id);
+    return whenReady(this.#add([draft], request.tx, isSync), (duplicates) => idOf(draft, duplicates));
   }
 
   addMany(
@@ -69,7 +69,9 @@ export class Producer {
       return this.#draft(job.name, job);
     });
     if (drafts.length === 0) return [];
-    return whenReady(this.#add(drafts, options.tx, false), () => drafts.map(({ id }) => id));
+    return whenReady(this.#add(drafts, options.tx, false), (duplicates) =>
+      drafts.map((draft) => idOf(draft, duplicates)),
+    );
   }
 
   /** Waits for the adds that have begun, though not for one that a middleware holds for long. */
@@ -82,7 +84,7 @@ export class Producer {
     return { id: newId(), name, request };
   }
 
-  #add(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<void> | void {
+  #add(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<Duplicates> | Duplicates {
     const checks = this.#setup.schemas.size > 0 ? this.#validate(drafts) : undefined;
     const hasMiddleware = this.#chain.entries().length > 0;
     if (!checks && !hasMiddleware) return this.#store(drafts, tx, isSync);
@@ -113,9 +115,9 @@ export class Producer {
   }
 
   /** Each job goes down its own chain. They are stored together, once all have come to the end of theirs. */
-  async #throughMiddleware(drafts: readonly Draft[], tx: unknown): Promise<void> {
+  async #throughMiddleware(drafts: readonly Draft[], tx: unknown): Promise<Duplicates> {
     const entries = this.#chain.entries();
-    const stored = deferred();
+    const stored = deferred<Duplicates>();
     const arrived: Draft[] = [];
     let missing = drafts.length;
     let isDecided = false;
@@ -125,7 +127,7 @@ export class Producer {
       stored.reject(error);
     };
     const runs = drafts.map(async ({ id, name, request }, index) => {
-      const arrive = (): Promise<void> => {
+      const arrive = (): Promise<string> => {
         arrived[index] = { id, name, request: context };
         if (--missing === 0 && !isDecided) {
           isDecided = true;
@@ -133,7 +135,7 @@ export class Producer {
             .then(() => this.#store(arrived, tx, false))
             .then(stored.resolve, stored.reject);
         }
-        return stored.promise;
+        return stored.promise.then((duplicates) => idOf(context, duplicates));
       };
       if (request.meta !== undefined) checkObject('"meta"', request.meta);
       const context = { payload: undefined, ...request, id, name, meta: { ...request.meta } };
@@ -155,9 +157,10 @@ export class Producer {
       if (end.status === 'fulfilled') continue;
       this.#setup.events.report(callbackFailed('After its job was stored, a push middleware', end.reason));
     }
+    return outcome.value as Duplicates;
   }
 
-  #store(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<void> | void {
+  #store(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<Duplicates> | Duplicates {
     let chars = 0;
     const jobs = eachJob(drafts, (draft) => {
       const job = this.#serialize(draft);
@@ -181,15 +184,19 @@ export class Producer {
     const pushed =
       driver instanceof Promise ? driver.then((open) => open.push(jobs, tx)) : driver.push(jobs, tx);
     if (!events.has('afterPush')) return pushed;
-    return whenReady(pushed, () => {
-      for (const event of jobs.map(eventOf)) events.emit('afterPush', { ...event, duplicate: false });
+    return whenReady(pushed, (duplicates) => {
+      for (const event of jobs.map(eventOf)) {
+        const id = idOf(event, duplicates);
+        events.emit('afterPush', { ...event, id, duplicate: id !== event.id });
+      }
+      return duplicates;
     });
   }
 
   #serialize({ id, name, request }: Draft): NewJob {
     const { defaults, codec } = this.#setup;
     const placement = hasOptions(request) ? defaults.place(name, request) : defaults.of(name).placement;
-    const { queue, spec, priority, delayMs, runAt } = placement;
+    const { queue, spec, priority, delayMs, runAt, unique } = placement;
     return {
       id,
       queue,
@@ -199,8 +206,13 @@ export class Producer {
       priority,
       delayMs,
       runAt,
+      unique,
     };
   }
+}
+
+function idOf({ id }: { id: string }, duplicates: Duplicates): string {
+  return duplicates?.get(id) ?? id;
 }
 
 function hasOptions(request: JobRequest): boolean {

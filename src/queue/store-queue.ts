@@ -166,8 +166,14 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   /** How many of this queue's jobs have each status. */
   async stats(): Promise<Record<JobStatus, number>> {
     const { link } = await this.#engine();
-    const { due, ...counts } = await link.call((store) => store.countJobs(this.name));
-    return { ...counts, waiting: counts.waiting + due, delayed: counts.delayed - due };
+    const { due, grouped, ...counts } = await link.call((store) => store.countJobs(this.name));
+    const { waiting, delayed, blocked } = counts;
+    return {
+      ...counts,
+      waiting: waiting + due + grouped,
+      delayed: delayed - due,
+      blocked: blocked - grouped,
+    };
   }
 
   /** Cancels a job; a running handler's signal aborts, in any process. Resolves to `false` if it had ended or is unknown. */

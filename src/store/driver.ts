@@ -12,7 +12,7 @@ export interface Driver<Held extends Reservation = Reservation> {
    * Resolves once the jobs are stored; inside a synchronous transaction it returns no promise.
    * Throws an `UnsupportedError` for an option that it cannot honour.
    */
-  push(jobs: readonly NewJob[], tx?: unknown): Promise<void> | void;
+  push(jobs: readonly NewJob[], tx?: unknown): Promise<Duplicates> | Duplicates;
 
   reserve(demand: Demand): Promise<Supply<Held>>;
 
@@ -37,6 +37,10 @@ export interface Driver<Held extends Reservation = Reservation> {
   /** Sends what is pending, then ends the driver's own connections. */
   close(): Promise<void>;
 }
+
+/** By the id of each job that was not stored because its unique key was taken: the id of the job that has the key. */
+// biome-ignore lint/suspicious/noConfusingVoidType: a driver that knows of no duplicates returns nothing
+export type Duplicates = ReadonlyMap<string, string> | void;
 
 /** Tells whether the user's transaction was committed. */
 export type WasCommitted = () => Promise<boolean>;
@@ -72,6 +76,15 @@ export interface NewJob {
   readonly delayMs: number;
   /** In place of `delayMs`: a time in milliseconds since the epoch. */
   readonly runAt: number | undefined;
+  readonly unique: UniqueRule | undefined;
+}
+
+/** What to do when a job's key is taken. */
+export interface UniqueRule {
+  readonly key: string;
+  /** How long the key is held. Without it, until the job ends. */
+  readonly forMs: number | undefined;
+  readonly onConflict: 'ignore' | 'reject' | 'replace';
 }
 
 /** A job that a worker holds. Drivers add what they need to settle it. */

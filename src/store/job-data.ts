@@ -1,4 +1,4 @@
-import { messageOf, SerializationError } from '../errors.js';
+import { messageOf, QueueError, SerializationError } from '../errors.js';
 
 /** How the wait between attempts grows. */
 export interface BackoffSpec {
@@ -16,6 +16,10 @@ export interface JobSpec {
   readonly nonRetryableErrors?: readonly string[] | undefined;
   readonly group?: string | undefined;
   readonly tags?: readonly string[] | undefined;
+  readonly expiresAt?: number | undefined;
+  readonly deadline?: number | undefined;
+  /** The job's unique key. */
+  readonly unique?: string | undefined;
   /** Serialized. */
   readonly meta?: string | undefined;
 }
@@ -45,6 +49,8 @@ export interface JobState {
   readonly parked?: true | undefined;
   /** The end of the present lease, once it was extended. */
   readonly leaseUntil?: number | undefined;
+  /** An operator gave it new attempts, so its `expiresAt` no longer holds. */
+  readonly replayed?: true | undefined;
   readonly startedAt?: number | undefined;
   readonly errors?: readonly StoredError[] | undefined;
   readonly progress?: string | undefined;
@@ -86,7 +92,7 @@ const isErrors = (field: unknown): boolean =>
 // biome-ignore format: compact
 const SPEC_SHAPE: Shape = {
   ttrMs: isCount, attempts: isCount, backoff: isBackoff, nonRetryableErrors: isTexts,
-  group: isText, tags: isTexts, meta: isText,
+  group: isText, tags: isTexts, expiresAt: isCount, deadline: isCount, unique: isText, meta: isText,
 };
 // biome-ignore format: compact
 const STATE_SHAPE: Shape = {
@@ -134,6 +140,15 @@ function parse(text: string, shape: Shape, label: string): object {
 /** The number of the attempt that a job is on, or will start next. */
 export function attemptOf(state: JobState): number {
   return (state.failures ?? 0) + 1;
+}
+
+export function hasExpired({ expiresAt = Infinity }: JobSpec, state: JobState, now: number): boolean {
+  return expiresAt <= now && !state.replayed;
+}
+
+/** The error that ends a job which has expired. */
+export function expired(): QueueError {
+  return new QueueError('JOB_EXPIRED', 'The job had not started by its "expiresAt".');
 }
 
 /** The state's error history with one more entry. Only the latest 20 are kept, and long texts are cut. */

@@ -26,6 +26,12 @@ export interface Store {
   /** Reads a page of a queue's jobs. Fewer than `limit` means that the end was reached. */
   scanJobs(scan: JobScan): Promise<StoredJob[]>;
 
+  /**
+   * Reads the first blocked jobs, by rank, under each of up to 1,000 distinct holds, in the order of
+   * the holds and with a `payloadLimit` of 0. Groups call it for every batch of jobs that ends.
+   */
+  firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]>;
+
   countJobs(queue: string): Promise<JobCounts>;
 
   /** Deletes finished jobs, oldest first, and returns how many. */
@@ -52,6 +58,12 @@ export interface Store {
    * one did not, the transaction is left usable. It is never coalesced or repeated.
    */
   commitWithin?(tx: unknown, commit: Changes): Promise<boolean> | boolean;
+
+  /**
+   * Reads inside the user's open transaction, and locks what it finds. It sees that transaction's
+   * own writes, and the latest that others have committed. Goes with `commitWithin`.
+   */
+  readWithin?(tx: unknown, lookup: Lookup): Promise<Found> | Found;
 
   /** Lists the back end's present hazards, each a sentence with its remedy. */
   diagnose?(): Promise<string[]>;
@@ -267,8 +279,34 @@ export interface JobCursor {
   readonly id: string;
 }
 
-/** The number of jobs in each status, and as `due` how many of the delayed ones are due by now. */
-export type JobCounts = Record<JobStatus | 'due', number>;
+/** How many of the jobs under one hold to read. The limits of one call add up to 5,000 at most. */
+export interface Line {
+  readonly hold: string;
+  /** 1 or more. */
+  readonly limit: number;
+}
+
+/** Starts the hold of a job that waits for its group's turn. The group follows. */
+export const GROUP_HOLD = 'group:';
+
+/**
+ * The number of jobs in each status; as `due`, how many of the delayed ones are due by now; and as
+ * `grouped`, how many of the blocked ones have a hold that starts with {@link GROUP_HOLD}.
+ */
+export type JobCounts = Record<JobStatus | 'due' | 'grouped', number>;
+
+/** Up to 1,000 jobs, and up to 1,000 records of one kind. Either list may be empty. */
+export interface Lookup {
+  readonly ids: readonly string[];
+  readonly kind: string;
+  readonly keys: readonly string[];
+}
+
+/** Those of a {@link Lookup} that exist, in any order. Jobs are read with a `payloadLimit` of 0. */
+export interface Found {
+  readonly jobs: readonly StoredJob[];
+  readonly records: readonly StoredRecord[];
+}
 
 /** Selects jobs of one status whose `at` is below `before`, sparing the status's newest `keep`. */
 export interface Trim {
@@ -317,5 +355,5 @@ export function cursorOf(job: StoredJob): JobCursor {
 
 /** A count of zero for every status. */
 export function noJobs(): JobCounts {
-  return { waiting: 0, blocked: 0, delayed: 0, reserved: 0, done: 0, failed: 0, cancelled: 0, due: 0 };
+  return Object.fromEntries([...JOB_STATUSES, 'due', 'grouped'].map((key) => [key, 0])) as JobCounts;
 }

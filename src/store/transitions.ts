@@ -90,7 +90,7 @@ export function settle(
 /** Gives a failed job a new set of attempts. Its error history stays. */
 export function replay(job: StoredJob, now: number): UpdateJob {
   const { errors, meta } = stateOf(job);
-  return move(job, 'waiting', now, encodeData({ errors, meta }));
+  return move(job, 'waiting', now, encodeData({ errors, meta, replayed: true }));
 }
 
 /** When a reserved job may be taken from a worker that is still there. */

@@ -2,7 +2,7 @@ import { QueueError } from '../errors.js';
 import type { Plugins } from '../queue/plugins.js';
 import type { Setup } from '../queue/queue-options.js';
 import type { Driver, Reservation, WorkerListener } from '../store/driver.js';
-import { lenient, parseState } from '../store/job-data.js';
+import { expired, hasExpired, lenient, parseState } from '../store/job-data.js';
 import { Alarm, defer, deferred } from '../values/timers.js';
 import { Execution, type ExecutionHost } from './execution.js';
 import { floor, type Occupant } from './floor.js';
@@ -212,6 +212,9 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     } else if (execution.damage) {
       this.#countStart();
       execution.fail(execution.damage);
+    } else if (execution.spec.expiresAt !== undefined && hasExpired(execution.spec, state, Date.now())) {
+      this.#countStart();
+      execution.fail(expired());
     } else if ((state.strikes ?? 0) >= SUSPECT_STRIKES) {
       void this.#runAlone(execution, station);
     } else {

@@ -25,6 +25,7 @@ export {
   TimeoutError,
   UnsupportedError,
 } from './errors.js';
+export type { LimitOptions, LimitScope, Limits, LimitValues, RateOptions } from './limits/limits.js';
 export type { JobDefaults } from './queue/defaults.js';
 export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './queue/events.js';
 export type { Health } from './queue/health.js';
@@ -47,18 +48,21 @@ export type {
   Phase,
 } from './queue/middleware.js';
 export type { Plugin, ReserveContext } from './queue/plugins.js';
-export type { PushContext } from './queue/producer.js';
+export type { PushContext, PushSource } from './queue/producer.js';
 export { type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
 export type { QueueOptions } from './queue/queue-options.js';
 export type { JobSchemas } from './queue/schemas.js';
 export type { RetentionOption, StoreQueueOptions } from './queue/store-options.js';
 export {
   type DeadLetters,
+  type GroupOptions,
+  type PauseOptions,
   type PurgeOptions,
   StoreQueue,
   type TransactionalJobOptions,
   type WaitOptions,
 } from './queue/store-queue.js';
+export type { ScheduleInfo, SchedulePolicy, Schedules, ScheduleTiming } from './schedules/schedules.js';
 export type { JobStatus } from './store/store.js';
 export type { Serializer } from './values/codec.js';
 export type { Duration } from './values/duration.js';
@@ -67,3 +71,25 @@ export type { Handler, HandlerOptions, Handlers } from './worker/handlers.js';
 export type { ExecContext, Job, JobOf } from './worker/job.js';
 export type { ReservedJob, ReserveOptions } from './worker/pull.js';
 export type { WorkOptions } from './worker/work-options.js';
+export {
+  type Batch,
+  type BatchCallbacks,
+  batch,
+  type Chain,
+  type Composition,
+  chain,
+  type Group,
+  group,
+  type StepOptions,
+  type Workflow,
+} from './workflows/composition.js';
+export { defineWorkflow, type Graph, type GraphStepOptions, type StepJob } from './workflows/graph.js';
+export type { RunInfo, RunSummary, StepInfo } from './workflows/run-info.js';
+export type { RunStatus } from './workflows/run-records.js';
+export {
+  type RunFilter,
+  type RunId,
+  type StartOptions,
+  WorkflowError,
+  type Workflows,
+} from './workflows/workflows.js';

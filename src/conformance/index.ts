@@ -8,9 +8,14 @@ import type { BackEnd } from '../store/back-end.js';
 import { newId } from '../values/id.js';
 import { type DriverScene, driverCases } from './driver-cases.js';
 import { type Own, type RegisterTest, register, type SuiteJobs } from './harness.js';
+import { limitCases } from './limit-cases.js';
 import { modelCases } from './model-cases.js';
 import { operatingCases } from './operating-cases.js';
+import { sagaCases } from './saga-cases.js';
 import { storeCases } from './store-cases.js';
+import { timeCases } from './time-cases.js';
+import { uniqueCases } from './unique-cases.js';
+import { workflowCases } from './workflow-cases.js';
 import { type QueueScene, workingCases } from './working-cases.js';
 
 export type { DriverScene, RegisterTest, SuiteJobs };
@@ -50,4 +55,9 @@ export function testStore<Options extends object>(
   };
   register(test, { ...storeCases, ...modelCases }, async (own) => ({ open: (await stage(own)).openStore }));
   register<QueueScene>(test, { ...driverCases, ...workingCases, ...operatingCases }, stage);
+  register<QueueScene>(
+    test,
+    { ...uniqueCases, ...limitCases, ...timeCases, ...workflowCases, ...sagaCases },
+    stage,
+  );
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.js';
-import { readControl } from '../store/control.js';
+import { isPaused, readControl } from '../store/control.js';
 import type { Engine } from '../store/engine.js';
 import { settlesWithin } from '../values/timers.js';
 
@@ -29,7 +29,7 @@ async function probe(connecting: Promise<Engine>, queue: string): Promise<Health
   const engine = await connecting;
   const { link } = engine;
   const startedAt = performance.now();
-  const { paused } = await readControl(engine, queue);
+  const paused = isPaused(await readControl(engine, queue), link.now());
   const latencyMs = performance.now() - startedAt;
   const problems = await link.call(async (store) => (await store.diagnose?.()) ?? []);
   if (link.overdueCalls > 0)

@@ -1,6 +1,6 @@
 import { OptionError } from '../errors.js';
 import type { Link } from '../store/link.js';
-import { type Criteria, type Match, search, withPayload } from '../store/listing.js';
+import { type Criteria, type Match, search } from '../store/listing.js';
 import { JOB_STATUSES, type JobStatus, type StoredJob } from '../store/store.js';
 import { checkChoice, checkInteger, checkName, wrong } from '../values/checks.js';
 import { type Instant, parseInstant } from '../values/instant.js';
@@ -88,7 +88,7 @@ export async function readPage(link: Link, queue: string, options: ListOptions):
   for await (const matches of search(link, request)) if (found.push(...matches) > limit) break;
   const jobs: StoredJob[] = [];
   for (const match of found.slice(0, limit)) {
-    const job = await withPayload(link, match.job);
+    const job = await link.withPayload(match.job);
     if (job) jobs.push(job);
   }
   return { jobs, cursor: found.length > limit ? (found[limit - 1] as Match).cursor() : null };

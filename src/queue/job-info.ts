@@ -1,5 +1,5 @@
 import type { QueueError } from '../errors.js';
-import { attemptOf, lenient, parseSpec } from '../store/job-data.js';
+import { attemptOf, specOf } from '../store/job-data.js';
 import { statusAt } from '../store/listing.js';
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { isFinished, priorityOf, stateOf } from '../store/transitions.js';
@@ -35,8 +35,17 @@ export interface JobDetails {
   readonly group: string | undefined;
   readonly tags: readonly string[];
   readonly meta: Meta;
-  /** What a blocked job waits for, such as `handler:send-email`. */
+  /** What a blocked job waits for, as `handler:NAME`, `workflow:ID`, `signal:NAME` or `behind:ID`. */
   readonly blockedOn: string | undefined;
+  /** Its unique key. */
+  readonly unique: string | undefined;
+  readonly expiresAt: Date | undefined;
+  readonly deadline: Date | undefined;
+  /** The schedule that made it, and the tick that it was made for. */
+  readonly scheduleId: string | undefined;
+  readonly scheduledAt: Date | undefined;
+  /** The run of which it is a step. */
+  readonly workflowId: string | undefined;
   /** Why some of its values are missing: they are damaged, or were written with another serializer. */
   readonly unreadable: string | undefined;
   readonly createdAt: Date;
@@ -56,8 +65,12 @@ export type JobInfo<Jobs = UntypedJobs, Name extends JobName<Jobs> = JobName<Job
   };
 }[Name];
 
+function dateOf(time: number | undefined): Date | undefined {
+  return time === undefined ? undefined : new Date(time);
+}
+
 export function describeJob(job: StoredJob, codec: Codec, now: number): JobInfo {
-  const spec = lenient(parseSpec, job.spec);
+  const spec = specOf(job);
   const state = stateOf(job);
   const status = statusAt(job, now);
   let unreadable: string | undefined;
@@ -88,11 +101,17 @@ export function describeJob(job: StoredJob, codec: Codec, now: number): JobInfo 
     group: spec.group,
     tags: spec.tags ?? [],
     meta: (decode('meta', state.meta ?? spec.meta) ?? {}) as Meta,
-    blockedOn: job.hold || undefined,
+    blockedOn: status === 'blocked' ? job.hold : undefined,
+    unique: spec.unique,
+    expiresAt: dateOf(spec.expiresAt),
+    deadline: dateOf(spec.deadline),
+    scheduleId: spec.tick?.schedule,
+    scheduledAt: dateOf(spec.tick?.at),
+    workflowId: spec.step?.run,
     unreadable,
     createdAt: new Date(timeOfId(job.id)),
     runAt: status === 'waiting' || status === 'delayed' ? new Date(job.at) : undefined,
-    startedAt: startedAt === undefined ? undefined : new Date(startedAt),
+    startedAt: dateOf(startedAt),
     finishedAt: isFinished(status) ? new Date(job.at) : undefined,
   };
 }

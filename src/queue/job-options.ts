@@ -1,6 +1,7 @@
 import { OptionError } from '../errors.js';
 import type { UniqueRule } from '../store/driver.js';
 import type { BackoffSpec, JobSpec } from '../store/job-data.js';
+import { MAX_PRIORITY } from '../store/transitions.js';
 import {
   checkChoice,
   checkInteger,
@@ -94,7 +95,6 @@ export const JOB_OPTIONS = [
   'deadline',
 ] as const satisfies (keyof JobOptions)[];
 
-const MAX_PRIORITY = 1000;
 const MAX_LIST = 100;
 
 /** Job options, checked: where and when the job goes, and what is stored with it. */

@@ -1,5 +1,5 @@
 import { OptionError, QueueError, SerializationError, UnsupportedError } from '../errors.js';
-import type { Duplicates, NewJob } from '../store/driver.js';
+import type { Driver, Duplicates, NewJob } from '../store/driver.js';
 import { checkKeys, checkName, checkObject, wrong } from '../values/checks.js';
 import { newId } from '../values/id.js';
 import { deferred, settlesWithin } from '../values/timers.js';
@@ -13,7 +13,21 @@ import type { Setup } from './queue-options.js';
 import { validate } from './schemas.js';
 
 /** A job on its way to the store. Push middleware may change its payload, `meta` and options. */
-export type PushContext<Jobs> = NamedPayload<Jobs> & JobOptions & { readonly id: string; meta: Meta };
+export type PushContext<Jobs> = NamedPayload<Jobs> &
+  JobOptions & { readonly id: string; readonly source: PushSource; meta: Meta };
+
+/** What adds a job. For a schedule it is the pattern of all its jobs, which passes once, when it is set. */
+export type PushSource = 'add' | 'workflow' | 'schedule';
+
+/** How the jobs of one call reach the back end. */
+export interface Route {
+  readonly source: PushSource;
+  readonly tx?: unknown;
+  /** It throws rather than give a promise, and does so before anything is written. */
+  readonly isSync?: boolean;
+  /** Stores the jobs, in place of the driver's own `push`. */
+  push?(jobs: readonly NewJob[], driver: Driver): Promise<void> | void;
+}
 
 /** The payload and options of a job, as the user gave them. */
 export type JobRequest = JobOptions & { payload?: unknown; tx?: unknown };
@@ -46,30 +60,27 @@ export class Producer {
     this.#connection = connection;
   }
 
-  /** With `isSync`, it throws rather than give a promise, and does so before anything is written. */
   addOne(name: string, request: JobRequest, isSync: boolean): Promise<string> | string {
     checkKeys('addJob', request, ONE_JOB_KEYS);
     const draft = this.#draft(name, request);
-    return whenReady(this.#add([draft], request.tx, isSync), (duplicates) => idOf(draft, duplicates));
+    return whenReady(this.#add([draft], { source: 'add', tx: request.tx, isSync }), (duplicates) =>
+      idOf(draft, duplicates),
+    );
   }
 
-  addMany(
-    jobs: readonly (JobRequest & { name: string })[],
-    options: { tx?: unknown },
-  ): Promise<string[]> | string[] {
+  addMany(jobs: readonly (JobRequest & { name: string })[], route: Route): Promise<string[]> | string[] {
     if (!Array.isArray(jobs as unknown)) throw wrong('jobs', 'an array of { name, payload }', jobs);
     if (jobs.length > MAX_JOBS) {
       throw new OptionError(
         `addJobs takes at most ${MAX_JOBS} jobs in one call, but got ${jobs.length}. Split them.`,
       );
     }
-    checkKeys('addJobs', options, ['tx']);
     const drafts = eachJob(jobs, (job) => {
       checkKeys('A job', job, BULK_JOB_KEYS);
       return this.#draft(job.name, job);
     });
-    if (drafts.length === 0) return [];
-    return whenReady(this.#add(drafts, options.tx, false), (duplicates) =>
+    if (drafts.length === 0 && !route.push) return [];
+    return whenReady(this.#add(drafts, route), (duplicates) =>
       drafts.map((draft) => idOf(draft, duplicates)),
     );
   }
@@ -84,13 +95,13 @@ export class Producer {
     return { id: newId(), name, request };
   }
 
-  #add(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<Duplicates> | Duplicates {
+  #add(drafts: readonly Draft[], route: Route): Promise<Duplicates> | Duplicates {
     const checks = this.#setup.schemas.size > 0 ? this.#validate(drafts) : undefined;
-    const hasMiddleware = this.#chain.entries().length > 0;
-    if (!checks && !hasMiddleware) return this.#store(drafts, tx, isSync);
-    if (!isSync) {
+    const hasMiddleware = this.#chain.entries().length > 0 && drafts.length > 0;
+    if (!checks && !hasMiddleware) return this.#store(drafts, route);
+    if (!route.isSync) {
       const adding =
-        checks?.then(() => this.#throughMiddleware(drafts, tx)) ?? this.#throughMiddleware(drafts, tx);
+        checks?.then(() => this.#throughMiddleware(drafts, route)) ?? this.#throughMiddleware(drafts, route);
       this.#underway.add(adding);
       return adding.finally(() => this.#underway.delete(adding));
     }
@@ -115,7 +126,7 @@ export class Producer {
   }
 
   /** Each job goes down its own chain. They are stored together, once all have come to the end of theirs. */
-  async #throughMiddleware(drafts: readonly Draft[], tx: unknown): Promise<Duplicates> {
+  async #throughMiddleware(drafts: readonly Draft[], route: Route): Promise<Duplicates> {
     const entries = this.#chain.entries();
     const stored = deferred<Duplicates>();
     const arrived: Draft[] = [];
@@ -132,13 +143,20 @@ export class Producer {
         if (--missing === 0 && !isDecided) {
           isDecided = true;
           Promise.resolve()
-            .then(() => this.#store(arrived, tx, false))
+            .then(() => this.#store(arrived, route))
             .then(stored.resolve, stored.reject);
         }
         return stored.promise.then((duplicates) => idOf(context, duplicates));
       };
       if (request.meta !== undefined) checkObject('"meta"', request.meta);
-      const context = { payload: undefined, ...request, id, name, meta: { ...request.meta } };
+      const context = {
+        payload: undefined,
+        ...request,
+        id,
+        name,
+        source: route.source,
+        meta: { ...request.meta },
+      };
       await runChain(entries, context, arrive);
       if (!arrived[index]) {
         throw new QueueError(
@@ -160,7 +178,10 @@ export class Producer {
     return outcome.value as Duplicates;
   }
 
-  #store(drafts: readonly Draft[], tx: unknown, isSync: boolean): Promise<Duplicates> | Duplicates {
+  #store(
+    drafts: readonly Draft[],
+    { source, tx, isSync = false, push }: Route,
+  ): Promise<Duplicates> | Duplicates {
     let chars = 0;
     const jobs = eachJob(drafts, (draft) => {
       const job = this.#serialize(draft);
@@ -180,10 +201,13 @@ export class Producer {
       queue,
       payload: drafts[index]?.request.payload,
     });
-    if (events.has('beforePush')) for (const event of jobs.map(eventOf)) events.emit('beforePush', event);
-    const pushed =
-      driver instanceof Promise ? driver.then((open) => open.push(jobs, tx)) : driver.push(jobs, tx);
-    if (!events.has('afterPush')) return pushed;
+    const isAnnounced = source !== 'schedule';
+    if (isAnnounced && events.has('beforePush'))
+      for (const event of jobs.map(eventOf)) events.emit('beforePush', event);
+    const send = (open: Driver): Promise<Duplicates> | Duplicates =>
+      push ? push(jobs, open) : open.push(jobs, tx);
+    const pushed = driver instanceof Promise ? driver.then(send) : send(driver);
+    if (!isAnnounced || !events.has('afterPush')) return pushed;
     return whenReady(pushed, (duplicates) => {
       for (const event of jobs.map(eventOf)) {
         const id = idOf(event, duplicates);

@@ -15,7 +15,7 @@ import type { JobName, PayloadField, PayloadOf, UntypedJobs } from './job-map.js
 import type { JobOptions } from './job-options.js';
 import { MiddlewareChain } from './middleware.js';
 import { type Plugin, Plugins } from './plugins.js';
-import { type JobRequest, Producer, type PushContext } from './producer.js';
+import { type JobRequest, Producer, type PushContext, type Route } from './producer.js';
 import { type QueueOptions, readQueueOptions, type Setup } from './queue-options.js';
 
 /** The id of a job. It is a string, which also tells the compiler the job's name. */
@@ -115,7 +115,8 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     jobs: readonly JobToAdd<Jobs, Options>[],
     options?: 'tx' extends keyof Options ? Pick<Options, 'tx'> : never,
   ): Promise<string[]> {
-    return this.#producer.addMany(jobs as unknown as (JobRequest & { name: string })[], options ?? {});
+    checkKeys('addJobs', options ?? {}, ['tx']);
+    return this.submit(jobs as unknown as (JobRequest & { name: string })[], { source: 'add', ...options });
   }
 
   /** Sets a handler for every job name. */
@@ -216,6 +217,14 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
   /** For subclasses: the open driver. */
   protected async connect(): Promise<Driver> {
     return this.#connection.driver();
+  }
+
+  /** For subclasses: takes jobs through their checks, schemas and push middleware. */
+  protected submit(
+    jobs: readonly (JobRequest & { name: string })[],
+    route: Route,
+  ): Promise<string[]> | string[] {
+    return this.#producer.addMany(jobs, route);
   }
 
   /** For subclasses: adds a job inside a synchronous transaction. */

@@ -1,16 +1,22 @@
 import { JobCancelledError, JobFailedError, JobNotFoundError, type QueueError } from '../errors.js';
+import { featuresOn } from '../features.js';
+import { Limits } from '../limits/limits.js';
+import { readPause, setPause } from '../limits/settings.js';
+import { Schedules } from '../schedules/schedules.js';
 import type { BackEnd } from '../store/back-end.js';
-import { readControl, setPaused } from '../store/control.js';
+import { FOR_GOOD } from '../store/control.js';
 import type { Engine } from '../store/engine.js';
 import { reviveError } from '../store/job-data.js';
-import { statusAt } from '../store/listing.js';
-import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs } from '../store/operations.js';
+import { countJobs, statusAt } from '../store/listing.js';
+import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs, signalJob } from '../store/operations.js';
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { StoreDriver } from '../store/store-driver.js';
-import { checkKeys, checkSignal } from '../values/checks.js';
+import { checkKeys, checkName, checkSignal } from '../values/checks.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { normalizeId } from '../values/id.js';
 import { type Instant, parseInstant } from '../values/instant.js';
+import { Workflows } from '../workflows/workflows.js';
+import type { Counter } from './counter.js';
 import { checkHealth, type Health } from './health.js';
 import {
   FILTER_OPTIONS,
@@ -48,6 +54,17 @@ export interface WaitOptions {
   signal?: AbortSignal | undefined;
 }
 
+/** Narrows a call to one group of the queue. */
+export interface GroupOptions {
+  group?: string | undefined;
+}
+
+/** The options of `pause`. */
+export interface PauseOptions extends GroupOptions {
+  /** The pause ends by itself after this long. It never shortens one that is in force. */
+  for?: Duration | undefined;
+}
+
 /** The options of `purge`. */
 export interface PurgeOptions {
   status: Exclude<JobStatus, 'reserved'> | readonly Exclude<JobStatus, 'reserved'>[];
@@ -75,16 +92,29 @@ const PURGEABLE: readonly JobStatus[] = ['done', 'failed', 'cancelled', 'waiting
  * any queue of the namespace; the others concern this queue.
  */
 export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> extends Queue<Jobs, Options> {
+  readonly #counter: Counter = {
+    queue: this.name,
+    codec: this.setup.codec,
+    engine: () => this.#engine(),
+    submit: (jobs, route) => this.submit(jobs, route),
+    setHandler: (name, handler) => this.setHandler(name as JobName<Jobs>, handler as never),
+  };
+  readonly schedules: Schedules<Jobs> = new Schedules(this.#counter);
+  readonly limits: Limits = new Limits(this.#counter);
+  readonly workflows: Workflows<Jobs, 'tx' extends keyof Options ? Pick<Options, 'tx'> : never> =
+    new Workflows(this.#counter);
   readonly deadLetter: DeadLetters<Jobs> = {
     list: async (filter = {}) => {
       checkKeys('deadLetter.list', filter, [...FILTER_OPTIONS, ...PAGE_OPTIONS]);
       return this.listJobs({ ...filter, status: 'failed' });
     },
-    replay: (id) => this.#withId(id, false, replayJob),
+    replay: (id) =>
+      this.#withId(id, false, async (engine, key) => replayJob(engine, (await this.#driver()).features, key)),
     replayAll: async (filter = {}) => {
       checkKeys('deadLetter.replayAll', filter, FILTER_OPTIONS);
       const criteria = readFilter(filter);
-      return replayJobs(await this.#engine(), this.name, criteria);
+      const { engine, features } = await this.#driver();
+      return replayJobs(engine, features, this.name, criteria);
     },
     purge: async (options = {}) => {
       checkKeys('deadLetter.purge', options, ['before']);
@@ -101,7 +131,8 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     super(options, async (host, setup) => {
       const recovered = (job: StoredJob, failure: QueueError | undefined): void =>
         announceRecovery(setup, job, failure);
-      return StoreDriver.over(await open(namespace), { ...host, ...settings, recovered });
+      const failed = (job: StoredJob, failure: QueueError): void => announceFailure(setup, job, failure);
+      return StoreDriver.over(await open(namespace), { ...host, ...settings, recovered, failed }, featuresOn);
     });
   }
 
@@ -142,7 +173,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const timeoutMs = options.timeout === undefined ? Infinity : parseDuration('timeout', options.timeout);
     const key = normalizeId(id);
     if (!key) throw new JobNotFoundError(id.slice(0, 100));
-    const { waiters } = (await this.connect()) as StoreDriver;
+    const { waiters } = await this.#driver();
     const { status, state } = await waiters.wait(key, timeoutMs, checkSignal(options.signal));
     if (status === 'done') return this.setup.codec.decode('result', state.result);
     if (status === 'cancelled') throw new JobCancelledError(key);
@@ -163,17 +194,17 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     };
   }
 
-  /** How many of this queue's jobs have each status. */
-  async stats(): Promise<Record<JobStatus, number>> {
-    const { link } = await this.#engine();
-    const { due, grouped, ...counts } = await link.call((store) => store.countJobs(this.name));
-    const { waiting, delayed, blocked } = counts;
-    return {
-      ...counts,
-      waiting: waiting + due + grouped,
-      delayed: delayed - due,
-      blocked: blocked - grouped,
-    };
+  /** How many of this queue's jobs, or of one group's, have each status. */
+  async stats(options: GroupOptions = {}): Promise<Record<JobStatus, number>> {
+    const group = groupIn('stats', options);
+    return countJobs((await this.#engine()).link, this.name, group);
+  }
+
+  /** Sends data to a job's `waitForSignal`, now or when it comes to that. Resolves to `false` if it has ended, is unknown, or has had this signal. */
+  async signal(id: string, name: string, data?: unknown): Promise<boolean> {
+    checkName('name', name);
+    const text = this.setup.codec.encode('signal', data);
+    return this.#withId(id, false, (engine, key) => signalJob(engine, key, name, text));
   }
 
   /** Cancels a job; a running handler's signal aborts, in any process. Resolves to `false` if it had ended or is unknown. */
@@ -191,17 +222,22 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     return this.#withId(id, false, removeJob);
   }
 
-  /** Stops all workers, in every process, from taking this queue's jobs. Jobs can still be added. */
-  async pause(): Promise<void> {
-    await setPaused(await this.#engine(), this.name, true);
+  /** Stops all workers, in every process, from taking the jobs of this queue or of one group. Jobs can still be added. */
+  async pause(options: PauseOptions = {}): Promise<void> {
+    const group = groupIn('pause', options, 'for');
+    const forMs = options.for === undefined ? Infinity : parseDuration('for', options.for);
+    const engine = await this.#engine();
+    await setPause(engine, this.name, group, Math.min(FOR_GOOD, engine.link.now() + forMs));
   }
 
-  async resume(): Promise<void> {
-    await setPaused(await this.#engine(), this.name, false);
+  async resume(options: GroupOptions = {}): Promise<void> {
+    const group = groupIn('resume', options);
+    await setPause(await this.#engine(), this.name, group, undefined);
   }
 
-  async isPaused(): Promise<boolean> {
-    return (await readControl(await this.#engine(), this.name)).paused;
+  async isPaused(options: GroupOptions = {}): Promise<boolean> {
+    const group = groupIn('isPaused', options);
+    return readPause(await this.#engine(), this.name, group);
   }
 
   /** Removes this queue's jobs of a status, and resolves to how many. */
@@ -221,8 +257,12 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     return checkHealth(this.#engine(), this.name);
   }
 
+  #driver(): Promise<StoreDriver> {
+    return this.connect() as Promise<StoreDriver>;
+  }
+
   async #engine(): Promise<Engine> {
-    return ((await this.connect()) as StoreDriver).engine;
+    return (await this.#driver()).engine;
   }
 
   async #withId<Result>(
@@ -242,12 +282,17 @@ function eventOf({ codec }: Setup, job: StoredJob): Pick<JobInfo, 'id' | 'name' 
 }
 
 function announceRecovery(setup: Setup, job: StoredJob, failure: QueueError | undefined): void {
-  const event = eventOf(setup, job);
-  setup.events.emit('afterRecover', { ...event, willRetry: !failure });
-  if (failure)
-    setup.events.announceFailure({
-      ...event,
-      attempt: describeJob(job, setup.codec, 0).attempt,
-      error: failure,
-    });
+  setup.events.emit('afterRecover', { ...eventOf(setup, job), willRetry: !failure });
+  if (failure) announceFailure(setup, job, failure);
+}
+
+function announceFailure({ codec, events }: Setup, job: StoredJob, error: QueueError): void {
+  const { id, name, queue, payload, attempt } = describeJob(job, codec, 0);
+  events.announceFailure({ id, name, queue, payload, attempt, error });
+}
+
+/** `{ group: job.group }` of a job that has none is the whole queue. */
+function groupIn(call: string, options: GroupOptions, ...others: string[]): string | undefined {
+  checkKeys(call, options, ['group', ...others]);
+  return options.group === undefined ? undefined : checkName('group', options.group);
 }

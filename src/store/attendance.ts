@@ -12,6 +12,7 @@ const FORGET_EVERY_MS = 60_000;
 interface Attendee {
   readonly queues: readonly string[];
   readonly listener: WorkerListener;
+  since: number;
 }
 
 /** Chores for a queue that has a worker here. */
@@ -47,18 +48,22 @@ export class Attendance {
   }
 
   async join(queues: readonly string[], listener: WorkerListener): Promise<() => void> {
-    const attendee = { queues, listener };
+    const attendee = { queues, listener, since: 0 };
     await this.#inOrder(async () => {
-      const { link, host } = this.#engine;
+      const { link, clerk, host } = this.#engine;
       if (!this.#stopWatching) {
         await this.#announce();
-        this.#stopWatching = link.store.watch((queue) => this.wake(queue));
+        this.#stopWatching = link.store.watch((queue) => {
+          clerk.hint(queue);
+          this.wake(queue);
+        });
         this.#alarm.ringWithin(host.heartbeatMs);
       }
       for (const queue of queues) {
         if (!this.#queues.has(queue)) await this.#sweep(queue);
         this.#queues.add(queue);
       }
+      attendee.since = link.now();
       this.#attendees.add(attendee);
     });
     return () => this.#attendees.delete(attendee);
@@ -68,6 +73,11 @@ export class Attendance {
   wake(queue?: string): void {
     for (const { queues, listener } of this.#attendees)
       if (queue === undefined || queues.includes(queue)) listener.wake();
+  }
+
+  since(queue: string): number | undefined {
+    for (const { queues, since } of this.#attendees) if (queues.includes(queue)) return since;
+    return undefined;
   }
 
   recall(): void {

@@ -1,9 +1,9 @@
-import { type Control, readControl } from './control.js';
 import type { Demand, Reservation, Supply } from './driver.js';
 import type { Engine } from './engine.js';
+import type { Features } from './features.js';
 import { findParked } from './parking.js';
 import { leaseFor, returnStrays } from './recovery.js';
-import type { Claim, Claimed, StoredJob, Write } from './store.js';
+import type { Claim, StoredJob } from './store.js';
 
 /** The payload that one claim may bring into memory, in characters. */
 const CLAIM_BUDGET = 16 * 2 ** 20;
@@ -15,6 +15,10 @@ export class Holding implements Reservation {
   job: StoredJob;
   /** The end of the lease on the store's clock, once it was extended. */
   leaseUntil: number | undefined;
+  /** The warden wants to hear of its start and end. */
+  isWatched = false;
+  holdsSlot = false;
+  parentResults: Reservation['parentResults'];
   readonly id: string;
   readonly queue: string;
   readonly name: string;
@@ -33,10 +37,10 @@ export class Holding implements Reservation {
   }
 }
 
-/** Turns a worker's demand into claims that obey each queue's control record. */
+/** Turns a worker's demand into claims, within what the warden permits. */
 export class Claimer {
   readonly #engine: Engine;
-  readonly #controls = new Map<string, Control>();
+  readonly #features: Features;
   /** By lease: claims of which only the `delivered` jobs reached a worker, and how long to look for the rest. */
   readonly #strayLeases = new Map<string, { until: number; delivered: ReadonlySet<string> }>();
   /** Queues to clear of strays before the next claim. */
@@ -44,33 +48,62 @@ export class Claimer {
   #claims = 0;
   #meanPayload = 0;
 
-  constructor(engine: Engine) {
+  constructor(engine: Engine, features: Features) {
     this.#engine = engine;
+    this.#features = features;
   }
 
   get mayHaveStrays(): boolean {
     return this.#unchecked.size > 0;
   }
 
-  async reserve({ queues, limit: wanted, roomFor }: Demand): Promise<Supply<Holding>> {
-    const engine = this.#engine;
+  async reserve(demand: Demand): Promise<Supply<Holding>> {
+    const { queues, limit } = demand;
     for (const queue of this.#unchecked) await this.returnStrays(queue);
+    this.#features.warden.expect(queues, limit);
+    const desks = queues.map((queue) => this.#engine.clerk.desk(queue));
+    const look = (): Promise<unknown> => Promise.all(desks.map((desk) => desk.look()));
+    const applied = (): number => desks.reduce((sum, desk) => sum + desk.applied, 0);
+    if (desks.some((desk) => desk.isBehind)) await look();
+    const appliedBefore = applied();
+    const supply = await this.#claim(demand);
+    if (supply.more) return supply;
+    // Notes may bring more jobs. A queue that has never had any is searched only when there is nothing else to do.
+    if (supply.jobs.length > 0) return appliedBefore > 0 ? { ...supply, more: true } : supply;
+    await look();
+    return { ...supply, more: applied() > appliedBefore };
+  }
+
+  async #claim({ queues, limit: wanted, roomFor }: Demand): Promise<Supply<Holding>> {
+    const engine = this.#engine;
     const parked = roomFor && (await findParked(engine, queues, roomFor));
     const limit = Math.max(1, Math.min(wanted, Math.floor(CLAIM_BUDGET / 4 / (this.#meanPayload + 1))));
-    const claim = this.#claimOf(queues, limit);
+    const lease = leaseFor(engine.host.workerId, ++this.#claims);
+    const permitting = this.#features.warden.permit(queues, limit, lease);
+    const permit = permitting instanceof Promise ? await permitting : permitting;
+    const claim = { sources: permit.sources, limit, lease, payloadLimit: Math.floor(CLAIM_BUDGET / limit) };
+    // In one commit, so that a worker without the handler cannot take the unparked jobs first.
+    const writes = [...(parked?.writes ?? []), ...permit.writes];
     let jobs: Holding[] = [];
     let isWhole = false;
     try {
-      // In one commit, so that a worker without the handler cannot take the unparked jobs first.
-      const claimed = await this.#send(claim, parked?.writes ?? []);
+      const landed = await engine.committer.commitNow({
+        writes,
+        claim,
+        notify: parked?.writes.length ? queues : undefined,
+      });
+      const claimed = landed?.claimed;
+      isWhole = !landed;
       if (!claimed) return { jobs, more: true };
-      if (claimed.stale)
-        for (const queue of queues) this.#controls.set(queue, await readControl(engine, queue));
-      jobs = await this.#hold(claimed.jobs);
-      isWhole = jobs.length === claimed.jobs.length;
-      const more = claimed.stale || !isWhole || jobs.length === limit;
-      const nextDueInMs = claimed.nextDueAt === undefined ? undefined : claimed.nextDueAt - engine.link.now();
-      return { jobs, more, nextDueInMs, stillParked: parked?.stillParked };
+      const held = await this.#hold(claimed.jobs);
+      if (held.some(({ spec }) => spec.includes('"step"'))) await this.#features.brief(held);
+      const screening = permit.screen(held, claimed.stale);
+      const screened = screening instanceof Promise ? await screening : screening;
+      jobs = screened.jobs;
+      isWhole = jobs.length + screened.setAside === claimed.jobs.length;
+      const more = claimed.stale || jobs.length < claimed.jobs.length || jobs.length === limit;
+      const nextDueAt = Math.min(claimed.nextDueAt ?? Infinity, permit.retryAt);
+      return { jobs, more, nextDueInMs: nextDueAt - engine.link.now(), stillParked: parked?.stillParked };
     } finally {
       if (!isWhole) this.#noteStrays(claim, jobs);
     }
@@ -100,20 +133,6 @@ export class Claimer {
     const until = performance.now() + STRAY_WATCH_MS;
     this.#strayLeases.set(claim.lease, { until, delivered: new Set(delivered.map(({ id }) => id)) });
     for (const { queue } of claim.sources) this.#unchecked.add(queue);
-  }
-
-  #claimOf(queues: readonly string[], limit: number): Claim {
-    const sources = queues.map((queue) => {
-      const control = this.#controls.get(queue);
-      return { queue, controlVersion: control?.version ?? 0, limit: control?.paused ? 0 : limit };
-    });
-    const lease = leaseFor(this.#engine.host.workerId, ++this.#claims);
-    return { sources, limit, lease, payloadLimit: Math.floor(CLAIM_BUDGET / limit) };
-  }
-
-  async #send(claim: Claim, writes: readonly Write[]): Promise<Claimed | undefined> {
-    const notify = writes.length > 0 ? claim.sources.map(({ queue }) => queue) : undefined;
-    return (await this.#engine.committer.commitNow({ writes, claim, notify }))?.claimed;
   }
 
   /** Fetches the payloads that were too long to come with the claim. Jobs past the budget are left out. */

@@ -1,8 +1,15 @@
-import type { QueueError } from '../errors.js';
+import { QueueError } from '../errors.js';
 import { newId } from '../values/id.js';
 import { type Deferred, defer, deferred } from '../values/timers.js';
 import type { Link } from './link.js';
-import type { Claim, Claimed, Commit, CommitReply, Write } from './store.js';
+import {
+  type Claim,
+  type Claimed,
+  CONTROL_KIND,
+  type Commit,
+  type CommitReply,
+  type Write,
+} from './store.js';
 
 /** Writes that must land together, and a claim to make after them. */
 export interface Unit {
@@ -33,6 +40,12 @@ const MAX_MERGED_CHARS = 4 * 2 ** 20;
 /** A new version for the jobs and records of one commit. */
 export function newStamp(): number {
   return Math.floor(Math.random() * 2 ** 46) + 1;
+}
+
+/** For a commit of new jobs, whose guards fail only if an id is in use. */
+export function requireLanded(landed: unknown): void {
+  if (!landed)
+    throw new QueueError('INVALID_STATE', 'A job with the same id is already stored. Nothing was added.');
 }
 
 /** Merges the units of concurrent callers into few commits, and parts them again when one is at fault. */
@@ -185,14 +198,15 @@ export class Committer {
 function merge(batch: readonly Entry[], lane: Lane): Commit {
   const writes: Write[] = [];
   const notify = new Set<string>();
+  const stamp = newStamp();
   let claim: Claim | undefined;
   for (const { unit } of batch) {
     for (const write of unit.writes) writes.push(write);
     if (unit.notify) for (const queue of unit.notify) notify.add(queue);
-    claim ??= unit.claim;
+    if (unit.claim) claim = seeingOwnControl(unit.claim, unit.writes, stamp);
   }
   return {
-    stamp: newStamp(),
+    stamp,
     caller: lane.caller,
     sequence: ++lane.sequence,
     writes,
@@ -201,11 +215,24 @@ function merge(batch: readonly Entry[], lane: Lane): Commit {
   };
 }
 
+/** A claim that writes a queue's control record must expect the version that this gives it. */
+function seeingOwnControl(claim: Claim, writes: readonly Write[], stamp: number): Claim {
+  if (writes.length === 0) return claim;
+  const written = writes.flatMap((write) =>
+    write.op === 'put' && write.kind === CONTROL_KIND ? write.key : [],
+  );
+  const sources = claim.sources.map((source) =>
+    written.includes(source.queue) ? { ...source, controlVersion: stamp } : source,
+  );
+  return { ...claim, sources };
+}
+
 function charsOf(writes: readonly Write[]): number {
   let chars = 0;
   for (const write of writes) {
     if (write.op === 'insert') chars += write.payload.length + write.spec.length;
     else if (write.op === 'update') chars += write.state.length;
+    else if (write.op === 'put') chars += write.value.length;
   }
   return chars;
 }

@@ -19,6 +19,12 @@ export interface Driver<Held extends Reservation = Reservation> {
   /** Ends reservations, with an answer for each. The worker sends again those answered with an error. */
   settle(settlements: readonly Settlement<Held>[]): Promise<(Verdict | QueueError)[]>;
 
+  /** The handler of the job is about to be called. */
+  started?(reservation: Held): void;
+
+  /** The back end's time. A driver that has it also keeps a job's steps, sleeps and signals. */
+  now?(): number;
+
   /** Stores the state of a running job. With `runForMs`, keeps the job reserved for that long from now. */
   amend(reservation: Held, state: JobState, runForMs?: number): Promise<Verdict>;
 
@@ -96,6 +102,12 @@ export interface Reservation {
   readonly spec: string;
   /** An encoded `JobState`. */
   readonly state: string;
+  /** It counts against a concurrency limit, so its outcome waits until its handler has returned. */
+  readonly holdsSlot?: boolean | undefined;
+  /** For a step of a workflow: the name and serialized result of each step that it reads, if that has any. */
+  readonly parentResults?:
+    | (() => readonly (readonly [name: string, result: string] | undefined)[])
+    | undefined;
 }
 
 /** A worker's request for jobs. */

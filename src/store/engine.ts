@@ -1,4 +1,5 @@
 import { messageOf, QueueError } from '../errors.js';
+import type { Clerk } from './clerk.js';
 import type { Committer } from './committer.js';
 import type { DriverHost } from './driver.js';
 import type { JobState } from './job-data.js';
@@ -22,6 +23,8 @@ export interface StoreSettings {
 export interface StoreHost extends DriverHost, StoreSettings {
   /** This process took the job from a worker that is gone. With a failure, the job has ended. */
   recovered(job: StoredJob, failure: QueueError | undefined): void;
+  /** This process ended the job as failed, though it was not running. */
+  failed(job: StoredJob, failure: QueueError): void;
 }
 
 /** What the parts above one open store share. */
@@ -29,6 +32,7 @@ export interface Engine {
   readonly host: StoreHost;
   readonly link: Link;
   readonly committer: Committer;
+  readonly clerk: Clerk;
   readonly kept: Kept;
   /** To be called once this process has stored the end of a job. */
   finished(job: StoredJob, status: FinishedStatus, state: JobState): void;
@@ -36,6 +40,10 @@ export interface Engine {
   settled(): Promise<unknown>;
   /** Has this process's workers give back their prefetched jobs. */
   recall(): void;
+  /** Has this process's workers of the queue look for jobs. */
+  wake(queue: string): void;
+  /** On the store's clock: since when the queue has had a worker in this process, if it has one. */
+  attendedSince(queue: string): number | undefined;
 }
 
 /** Reports the failure of work that has no caller. Never rejects. */

@@ -8,6 +8,21 @@ export interface BackoffSpec {
   readonly jitter: number;
 }
 
+/** The steps of a run from one number up to another, which is left out. */
+export type Span = readonly [from: number, to: number];
+
+/** What makes a job a step of a workflow. */
+export interface StepTie {
+  readonly run: string;
+  readonly index: number;
+  /** The steps whose results it gets. */
+  readonly reads: readonly Span[];
+  /** It gets them by name, not as a list. */
+  readonly byName?: true;
+  /** It is the step's compensation. */
+  readonly isUndo?: true | undefined;
+}
+
 /** The options stored with a job. What is absent falls to the worker's `defaults`. */
 export interface JobSpec {
   readonly ttrMs?: number | undefined;
@@ -20,6 +35,9 @@ export interface JobSpec {
   readonly deadline?: number | undefined;
   /** The job's unique key. */
   readonly unique?: string | undefined;
+  /** The schedule that made the job, and the time it was meant for. */
+  readonly tick?: { readonly schedule: string; readonly at: number } | undefined;
+  readonly step?: StepTie | undefined;
   /** Serialized. */
   readonly meta?: string | undefined;
 }
@@ -56,6 +74,24 @@ export interface JobState {
   readonly progress?: string | undefined;
   readonly meta?: string | undefined;
   readonly result?: string | undefined;
+  /** The ticket of its seat at its group's gate. */
+  readonly seat?: number | undefined;
+  /** The version of the limits under which it got the seat. Absent once it has run on that seat. */
+  readonly rules?: number | undefined;
+  /** The seat counts against a concurrency limit. */
+  readonly capped?: true | undefined;
+  /** How often its workflow had been retried when it was released. */
+  readonly round?: number | undefined;
+  /** It is a step whose `when` said no. */
+  readonly skipped?: true | undefined;
+  /** By name: the serialized result of each `job.step`, and the time at which each sleep and each wait for a signal ends. */
+  readonly steps?: Readonly<Record<string, string>> | undefined;
+  readonly sleeps?: Readonly<Record<string, number>> | undefined;
+  readonly waits?: Readonly<Record<string, number>> | undefined;
+  /** By name: when each signal was sent, and its serialized data. Only senders write this, never the job's worker. */
+  readonly signals?: Readonly<Record<string, readonly [at: number, data: string]>> | undefined;
+  /** The signal that it is waiting for. */
+  readonly awaits?: string | undefined;
 }
 
 /** The time to run of a job that names none. */
@@ -93,6 +129,7 @@ const isErrors = (field: unknown): boolean =>
 const SPEC_SHAPE: Shape = {
   ttrMs: isCount, attempts: isCount, backoff: isBackoff, nonRetryableErrors: isTexts,
   group: isText, tags: isTexts, expiresAt: isCount, deadline: isCount, unique: isText, meta: isText,
+  step: (tie) => isText((tie as StepTie | null)?.run) && Array.isArray((tie as StepTie).reads),
 };
 // biome-ignore format: compact
 const STATE_SHAPE: Shape = {
@@ -103,6 +140,20 @@ const STATE_SHAPE: Shape = {
 /** Reads a stored spec. Throws a `SerializationError` if it is damaged. */
 export function parseSpec(text: string): JobSpec {
   return text === '' ? NOTHING : parse(text, SPEC_SHAPE, 'options');
+}
+
+/** A job's spec, or an empty one if it is damaged. */
+export function specOf(job: { readonly spec: string }): JobSpec {
+  return lenient(parseSpec, job.spec);
+}
+
+export function withSpec(text: string, more: JobSpec): string {
+  return encodeData({ ...parseSpec(text), ...more });
+}
+
+/** False if no change to a job with this spec can concern a group, a key, a timer or a workflow. It spares the parsing. */
+export function isTied(spec: string): boolean {
+  return spec !== '' && /"(?:group|unique|expiresAt|deadline|step)":/.test(spec);
 }
 
 /** Reads a stored state. Throws a `SerializationError` if it is damaged. */

@@ -1,9 +1,18 @@
 import { messageOf, QueueError, StoreError } from '../errors.js';
 import { outageDelayMs, settlesWithin, sleep } from '../values/timers.js';
-import type { Store, StoredJob, StoredRecord } from './store.js';
+import type { Line, RecordScan, Store, StoredJob, StoredRecord } from './store.js';
 
 /** The most ids, keys or rows in one read. */
 export const PAGE = 1000;
+
+const MAX_LINE_JOBS = 5000;
+
+/** The items in lists of this size, but for the last. */
+export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}
 
 /** A store as the core calls it: with deadlines, repeats through short outages, and its clock. */
 export class Link {
@@ -64,12 +73,8 @@ export class Link {
   /** Reads any number of jobs, by id. */
   async getJobs(ids: readonly string[], payloadLimit: number): Promise<Map<string, StoredJob>> {
     const jobs = new Map<string, StoredJob>();
-    const distinct = [...new Set(ids)];
-    for (let start = 0; start < distinct.length; start += PAGE) {
-      const page = await this.call((store) =>
-        store.getJobs(distinct.slice(start, start + PAGE), payloadLimit),
-      );
-      for (const job of page) jobs.set(job.id, job);
+    for (const page of chunks([...new Set(ids)], PAGE)) {
+      for (const job of await this.call((store) => store.getJobs(page, payloadLimit))) jobs.set(job.id, job);
     }
     return jobs;
   }
@@ -82,12 +87,43 @@ export class Link {
     return (await this.call((store) => store.getRecords(kind, [key])))[0];
   }
 
+  /** Reads any number of records of a kind, by key. */
+  async getRecords(kind: string, keys: readonly string[]): Promise<Map<string, StoredRecord>> {
+    const records = new Map<string, StoredRecord>();
+    for (const page of chunks([...new Set(keys)], PAGE)) {
+      for (const record of await this.call((store) => store.getRecords(kind, page)))
+        records.set(record.key, record);
+    }
+    return records;
+  }
+
+  /** Reads the first jobs of any number of lines, and gives a list for each. */
+  async firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[][]> {
+    const byHold = new Map(lines.map(({ hold }) => [hold, [] as StoredJob[]]));
+    for (let start = 0, end = 0; start < lines.length; start = end) {
+      let jobs = 0;
+      do jobs += (lines[end++] as Line).limit;
+      while (end - start < PAGE && jobs + (lines[end]?.limit ?? Infinity) <= MAX_LINE_JOBS);
+      const page = lines.slice(start, end);
+      for (const job of await this.call((store) => store.firstBlocked(queue, page)))
+        byHold.get(job.hold)?.push(job);
+    }
+    return [...byHold.values()];
+  }
+
+  /** The job with its payload, unless it has been removed. */
+  async withPayload(job: StoredJob): Promise<StoredJob | undefined> {
+    if (job.payload !== undefined) return job;
+    const payload = (await this.getJob(job.id, Infinity))?.payload;
+    return payload === undefined ? undefined : { ...job, payload };
+  }
+
   /** Reads every record of a kind. */
-  async allRecords(kind: string): Promise<StoredRecord[]> {
+  async allRecords(kind: string, after?: RecordScan['after']): Promise<StoredRecord[]> {
     const records: StoredRecord[] = [];
     for (;;) {
       const page = await this.call((store) =>
-        store.scanRecords({ kind, after: records.at(-1), limit: PAGE }),
+        store.scanRecords({ kind, after: records.at(-1) ?? after, limit: PAGE }),
       );
       records.push(...page);
       if (page.length < PAGE) return records;

@@ -1,13 +1,23 @@
 import { OptionError } from '../errors.js';
 import { timeOfId } from '../values/id.js';
-import { lenient, parseSpec } from './job-data.js';
-import type { Link } from './link.js';
+import { specOf } from './job-data.js';
+import { type Link, PAGE } from './link.js';
 import { pagesOf } from './scan.js';
-import { cursorOf, type JobCursor, type JobStatus, type StoredJob } from './store.js';
-import { isFinished } from './transitions.js';
+import {
+  cursorOf,
+  GROUP_HOLD,
+  JOB_STATUSES,
+  type JobCursor,
+  type JobStatus,
+  noJobs,
+  type StoredJob,
+} from './store.js';
+import { groupOf, isFinished } from './transitions.js';
 
 /** Longer payloads are read one by one, so that a page stays small. */
 const PAGE_PAYLOAD_LIMIT = 16_384;
+/** The first hold after those of all groups. */
+const PAST_GROUPS = 'group;';
 
 /** What a job must match. Times are from `After` on and below `Before`. */
 export interface Criteria {
@@ -44,16 +54,53 @@ interface Stretch {
   readonly to?: number | undefined;
 }
 
-/** A delayed job is waiting from the time it is due, whether or not a worker has promoted it. */
+/** A delayed job is waiting from the time it is due, whether or not a worker has promoted it. So is one in its group's line. */
 export function statusAt(job: StoredJob, now: number): JobStatus {
-  return job.status === 'delayed' && job.at <= now ? 'waiting' : job.status;
+  const isDue = job.status === 'delayed' ? job.at <= now : job.hold.startsWith(GROUP_HOLD);
+  return isDue ? 'waiting' : job.status;
 }
 
-/** The job with its payload, unless it has been removed. */
-export async function withPayload(link: Link, job: StoredJob): Promise<StoredJob | undefined> {
-  if (job.payload !== undefined) return job;
-  const payload = (await link.getJob(job.id, Infinity))?.payload;
-  return payload === undefined ? undefined : { ...job, payload };
+/** Counts a queue's jobs by the status that they show. Those of a group are counted one by one. */
+export async function countJobs(
+  link: Link,
+  queue: string,
+  group?: string,
+): Promise<Record<JobStatus, number>> {
+  const all = await link.call((store) => store.countJobs(queue));
+  const { due, grouped, ...counts } = group === undefined ? all : noJobs();
+  const { waiting, delayed, blocked } = counts;
+  if (group === undefined)
+    return {
+      ...counts,
+      waiting: waiting + due + grouped,
+      delayed: delayed - due,
+      blocked: blocked - grouped,
+    };
+
+  const count = async (status: JobStatus, hold: string, isPast: (hold: string) => boolean): Promise<void> => {
+    const after = { hold, place: Number.MIN_SAFE_INTEGER, seq: 0, id: '' };
+    for await (const page of pagesOf(link, {
+      queue,
+      status,
+      after,
+      descending: false,
+      limit: PAGE,
+      payloadLimit: 0,
+    })) {
+      for (const job of page) {
+        if (isPast(job.hold)) return;
+        if (groupOf(job) === group) counts[statusAt(job, link.now())]++;
+      }
+    }
+  };
+  // The lines of other groups, where a backlog is, are passed over.
+  const line = GROUP_HOLD + group;
+  await count('blocked', '', (hold) => hold >= GROUP_HOLD);
+  await count('blocked', line, (hold) => hold !== line);
+  await count('blocked', PAST_GROUPS, () => false);
+  for (const status of JOB_STATUSES)
+    if (status !== 'blocked' && all[status] > 0) await count(status, '', () => false);
+  return counts;
 }
 
 /** Finds matching jobs a page at a time. A job's payload may be missing. */
@@ -82,7 +129,7 @@ export async function* search(link: Link, request: Search): AsyncGenerator<Match
       const matches: Match[] = [];
       for (const job of page) {
         if (!fits(job, criteria, now)) continue;
-        if (needles && !contains(job.payload ?? (await withPayload(link, job))?.payload, needles)) continue;
+        if (needles && !contains(job.payload ?? (await link.withPayload(job))?.payload, needles)) continue;
         matches.push({ job, cursor: () => encodeCursor(shape, index, cursorOf(job)) });
       }
       yield matches;
@@ -95,7 +142,7 @@ export async function* search(link: Link, request: Search): AsyncGenerator<Match
 function stretchesOf({ statuses, finishedAfter, finishedBefore }: Criteria, now: number): Stretch[] {
   const [status, ...others] = statuses ?? [];
   if (!status || others.length > 0) return [{}];
-  if (status === 'waiting') return [{ status }, { status: 'delayed', to: now + 1 }];
+  if (status === 'waiting') return [{ status }, { status: 'blocked' }, { status: 'delayed', to: now + 1 }];
   if (status === 'delayed') return [{ status, from: now + 1 }];
   return [isFinished(status) ? { status, from: finishedAfter, to: finishedBefore } : { status }];
 }
@@ -107,7 +154,7 @@ function fits(job: StoredJob, criteria: Criteria, now: number): boolean {
   if (!isWithin(timeOfId(job.id), createdAfter, createdBefore)) return false;
   if (!isWithin(isFinished(job.status) ? job.at : Number.NaN, finishedAfter, finishedBefore)) return false;
   if (group === undefined && tag === undefined) return true;
-  const spec = lenient(parseSpec, job.spec);
+  const spec = specOf(job);
   return (
     (group === undefined || spec.group === group) && (tag === undefined || spec.tags?.includes(tag) === true)
   );

@@ -1,84 +1,122 @@
+import type { QueueError } from '../errors.js';
+import type { Draft } from './draft.js';
 import type { Engine } from './engine.js';
+import type { Features } from './features.js';
+import { specOf } from './job-data.js';
 import { type Criteria, search } from './listing.js';
+import type { JobWrite } from './notes.js';
 import { trimAll } from './retention.js';
-import type { JobStatus, StoredJob, Write } from './store.js';
-import { finish, isFinished, replay, stateOf } from './transitions.js';
+import type { JobStatus, StoredJob } from './store.js';
+import { isFinished, replay, signal, stateOf } from './transitions.js';
 
 const BULK_PAGE = 500;
 
 /** Cancels a job that has not ended, and gives it as it was. */
-export async function cancelJob(
-  engine: Engine,
-  id: string,
-  payloadLimit: number,
-): Promise<StoredJob | undefined> {
-  const job = await change(engine, id, payloadLimit, (job) =>
-    isFinished(job.status)
-      ? undefined
-      : finish(job, 'cancelled', stateOf(job), engine.link.now(), engine.kept),
-  );
-  if (job) engine.finished(job, 'cancelled', stateOf(job));
-  return job;
+export function cancelJob(engine: Engine, id: string, payloadLimit: number): Promise<StoredJob | undefined> {
+  return change(engine, id, payloadLimit, (job, draft) => {
+    if (!isFinished(job.status)) draft.end(job, 'cancelled', stateOf(job));
+    return !isFinished(job.status);
+  });
 }
 
 export async function removeJob(engine: Engine, id: string): Promise<boolean> {
-  return (await change(engine, id, 0, (job) => ({ op: 'delete', job }))) !== undefined;
+  const job = await change(engine, id, 0, (job, draft) => writeIf(draft, { op: 'delete', job }));
+  if (job?.status === 'reserved') engine.recall();
+  return job !== undefined;
 }
 
-export async function replayJob(engine: Engine, id: string): Promise<boolean> {
-  const now = engine.link.now();
+export async function signalJob(engine: Engine, id: string, name: string, data: string): Promise<boolean> {
   return (
-    (await change(engine, id, 0, (job) => (job.status === 'failed' ? replay(job, now) : undefined))) !==
+    (await change(engine, id, 0, (job, draft) => writeIf(draft, signal(job, name, data, draft.now)))) !==
     undefined
   );
 }
 
-/** Replays the matching failed jobs, each once, even if it fails again meanwhile. */
-export async function replayJobs(engine: Engine, queue: string, criteria: Criteria): Promise<number> {
-  const { link } = engine;
-  const finishedBefore = Math.min(criteria.finishedBefore ?? Infinity, link.now() + 1);
-  return changeAll(engine, queue, { ...criteria, statuses: ['failed'], finishedBefore }, (job) =>
-    replay(job, link.now()),
+export async function replayJob(engine: Engine, features: Features, id: string): Promise<boolean> {
+  const job = await engine.link.getJob(id, 0);
+  const tie = job?.status === 'failed' ? specOf(job).step : undefined;
+  const replayOnly = (job: StoredJob, draft: Draft): boolean =>
+    job.status === 'failed' && writeIf(draft, replay(job, draft.now));
+  return (tie && (await features.replayStep(tie))) ?? (await change(engine, id, 0, replayOnly)) !== undefined;
+}
+
+/** Replays the matching failed jobs, each once, even if it fails again meanwhile. A step whose run cannot go on is passed over. */
+export async function replayJobs(
+  engine: Engine,
+  features: Features,
+  queue: string,
+  criteria: Criteria,
+): Promise<number> {
+  const finishedBefore = Math.min(criteria.finishedBefore ?? Infinity, engine.link.now() + 1);
+  const runs = new Map<string, Promise<boolean | undefined>>();
+  const unlessRefused = (error: QueueError): Promise<boolean> | boolean =>
+    error.code === 'INVALID_STATE' ? false : Promise.reject(error);
+  return changeAll(
+    engine,
+    queue,
+    { ...criteria, statuses: ['failed'], finishedBefore },
+    async (job, draft) => {
+      const tie = specOf(job).step;
+      const key = `${tie?.run} ${tie?.isUndo}`;
+      if (tie && !runs.has(key)) runs.set(key, features.replayStep(tie).catch(unlessRefused));
+      return (
+        (tie && (await runs.get(key))) ??
+        (writeIf(draft, replay(job, draft.now)) && engine.clerk.commit(draft))
+      );
+    },
   );
 }
 
 /** Removes the jobs of a status that ended before the time, or if they have not ended, were added before it. */
-export function purgeJobs(engine: Engine, queue: string, status: JobStatus, before: number): Promise<number> {
-  if (isFinished(status)) return trimAll(engine, { queue, status, before, keep: 0 });
-  return changeAll(engine, queue, { statuses: [status], createdBefore: before }, (job) => ({
-    op: 'delete',
-    job,
-  }));
-}
-
-/** Reads a job and writes what `decide` makes of it, again if it changed in between. Gives the job if it wrote. */
-async function change(
+export async function purgeJobs(
   engine: Engine,
-  id: string,
-  payloadLimit: number,
-  decide: (job: StoredJob) => Write | undefined,
-): Promise<StoredJob | undefined> {
-  for (;;) {
-    const job = await engine.link.getJob(id, payloadLimit);
-    const write = job && decide(job);
-    if (!write) return undefined;
-    if (!(await engine.committer.commit({ writes: [write], notify: [job.queue] }))) continue;
-    if (job.status === 'reserved') engine.recall();
-    return job;
+  queue: string,
+  status: JobStatus,
+  before: number,
+): Promise<number> {
+  if (isFinished(status)) return trimAll(engine, { queue, status, before, keep: 0 });
+  const remove = async (job: StoredJob, draft: Draft): Promise<boolean> =>
+    writeIf(draft, { op: 'delete', job }) && engine.clerk.commit(draft);
+  // Removing a group's job lets in the next, which so moves to where the search has already been.
+  for (let purged = 0; ; ) {
+    const count = await changeAll(engine, queue, { statuses: [status], createdBefore: before }, remove);
+    if (count === 0) return purged;
+    purged += count;
   }
 }
 
-/** A job that changes between being found and written is passed over. */
+function writeIf(draft: Draft, write: Exclude<JobWrite, { op: 'insert' }> | undefined): boolean {
+  if (!write) return false;
+  draft.write(write);
+  draft.notify(write.job.queue);
+  return true;
+}
+
+/** Reads a job and commits what `decide` drafts for it, again if it changed in between. Gives the job if there was anything. */
+async function change(
+  { link, clerk }: Engine,
+  id: string,
+  payloadLimit: number,
+  decide: (job: StoredJob, draft: Draft) => boolean,
+): Promise<StoredJob | undefined> {
+  for (;;) {
+    const job = await link.getJob(id, payloadLimit);
+    const draft = clerk.draft();
+    if (!job || !decide(job, draft)) return undefined;
+    if (await clerk.commit(draft)) return job;
+  }
+}
+
+/** Counts the matching jobs for which `act` gives true. One that changes between being found and written is passed over. */
 async function changeAll(
-  { link, committer }: Engine,
+  { link, clerk }: Engine,
   queue: string,
   criteria: Criteria,
-  decide: (job: StoredJob) => Write,
+  act: (job: StoredJob, draft: Draft) => Promise<boolean>,
 ): Promise<number> {
   let changed = 0;
   for await (const matches of search(link, { queue, criteria, descending: false, pageSize: BULK_PAGE })) {
-    const commits = matches.map(({ job }) => committer.commit({ writes: [decide(job)], notify: [queue] }));
-    changed += (await Promise.all(commits)).filter(Boolean).length;
+    changed += (await Promise.all(matches.map(({ job }) => act(job, clerk.draft())))).filter(Boolean).length;
   }
   return changed;
 }

@@ -27,8 +27,14 @@ export function leaseFor(workerId: string, claimNumber: number): string {
   return `${workerId}/${claimNumber.toString(36)}`;
 }
 
-function workerOf(job: StoredJob): string {
-  return job.lease.slice(0, job.lease.indexOf('/'));
+function workerOf({ lease }: Pick<StoredJob, 'lease'>): string {
+  return lease.slice(0, lease.indexOf('/'));
+}
+
+/** Whether the worker of a lease has closed or is gone. */
+export async function hasLeft(engine: Engine, lease: string): Promise<boolean> {
+  const record = await engine.link.getRecord(WORKER_KIND, workerOf({ lease }));
+  return !record || isGone(engine, record);
 }
 
 function reservedJobs({ link }: Engine, queue: string): AsyncGenerator<StoredJob[]> {
@@ -107,13 +113,16 @@ async function isGone({ link }: Engine, record: StoredRecord): Promise<boolean> 
 }
 
 async function recover(engine: Engine, job: StoredJob): Promise<void> {
-  const { link, committer, host, kept } = engine;
+  const { link, clerk, host, kept } = engine;
   const now = link.now();
   const { state, failure } = afterCrash(stateOf(job), now);
   // Read before the write, which may remove the job.
-  const whole = job.payload === undefined ? await link.getJob(job.id, Infinity) : job;
+  const whole = await link.withPayload(job);
   const write = settle(job, { outcome: failure ? 'failed' : 'again', state, delayMs: 0 }, now, kept);
-  if (!whole || !(await committer.commit({ writes: [write], notify: [job.queue] }))) return;
+  const draft = clerk.draft({ isHolder: true });
+  draft.write(write, failure && { status: 'failed', state });
+  draft.notify(job.queue);
+  if (!whole || !(await clerk.commit(draft))) return;
   if (failure) engine.finished(job, 'failed', state);
   host.recovered(whole, failure);
 }

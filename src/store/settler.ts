@@ -1,12 +1,12 @@
 import { LeaseLostError, type QueueError } from '../errors.js';
-import { whenReady } from '../values/when-ready.js';
+import { runSteps, type Steps } from '../values/when-ready.js';
 import type { Holding } from './claimer.js';
+import { transactional } from './clerk.js';
 import type { Settlement, Verdict, WasCommitted } from './driver.js';
 import type { Engine } from './engine.js';
-import { type JobState, leaseMarginMs } from './job-data.js';
-import type { DeleteJob, StoredJob, UpdateJob } from './store.js';
-import { commitWithin } from './transaction.js';
-import { finish, restate, settle } from './transitions.js';
+import { isTied, type JobState, leaseMarginMs } from './job-data.js';
+import type { DeleteJob, Found, StoredJob, UpdateJob } from './store.js';
+import { finish, restate, settle, withSignals } from './transitions.js';
 
 /** Makes a worker's writes to the jobs it holds. Each is refused once the job's lease has changed. */
 export class Settler {
@@ -41,7 +41,10 @@ export class Settler {
     if (runForMs !== undefined)
       holding.leaseUntil = link.now() + Math.ceil(runForMs + leaseMarginMs(runForMs));
     for (;;) {
-      const write = restate(holding.job, { ...state, leaseUntil: holding.leaseUntil });
+      const write = restate(holding.job, {
+        ...withSignals(holding.job, state),
+        leaseUntil: holding.leaseUntil,
+      });
       const landed = await committer.commit({ writes: [write] });
       if (landed) {
         holding.job = { ...holding.job, state: write.state, version: landed.stamp };
@@ -61,16 +64,33 @@ export class Settler {
   }
 
   completeWithin(tx: unknown, holding: Holding, state: JobState): Promise<WasCommitted> | WasCommitted {
+    return runSteps(this.#completeWithin(tx, holding, state));
+  }
+
+  *#completeWithin(tx: unknown, holding: Holding, state: JobState): Steps<WasCommitted> {
     const engine = this.#engine;
-    const write = finish(holding.job, 'done', state, engine.link.now(), engine.kept);
-    return whenReady(commitWithin(engine, tx, [write], []), (landed) => {
-      if (!landed) throw new LeaseLostError(holding.id);
-      return async () => {
-        const wasCommitted = shows(await engine.link.getJob(holding.id, 0), write);
-        if (wasCommitted) engine.finished(holding.job, 'done', state);
-        return wasCommitted;
-      };
-    });
+    const { link, clerk, kept } = engine;
+    for (let { job } = holding; ; ) {
+      const draft = clerk.draft({ isHolder: true });
+      const write = finish(job, 'done', state, draft.now, kept);
+      draft.write(write, { status: 'done', state });
+      if (yield clerk.leaveWithin(tx, draft)) {
+        return async () => {
+          const wasCommitted = shows(await link.getJob(holding.id, 0), write);
+          if (wasCommitted && isTied(job.spec)) await clerk.desk(job.queue).look();
+          if (wasCommitted) engine.finished(job, 'done', state);
+          return wasCommitted;
+        };
+      }
+      // A signal changes the job's version, and leaves it this worker's.
+      const { jobs } = (yield transactional(link.store).readWithin(tx, {
+        ids: [job.id],
+        kind: '',
+        keys: [],
+      })) as Found;
+      if (verdictOn(holding, jobs[0]) !== 'ok') throw new LeaseLostError(holding.id);
+      job = jobs[0] as StoredJob;
+    }
   }
 
   async #settle(settlements: readonly Settlement<Holding>[]): Promise<Verdict[]> {
@@ -101,16 +121,23 @@ export class Settler {
   }
 
   async #commit(settlements: readonly Settlement<Holding>[]): Promise<boolean> {
-    const { link, committer, kept } = this.#engine;
-    const now = link.now();
-    const notify = new Set<string>();
+    const { clerk, kept } = this.#engine;
+    const draft = clerk.draft({ isHolder: true });
     const writes = settlements.map((settlement) => {
       const { reservation, outcome } = settlement;
-      if (outcome === 'again' || outcome === 'unstarted') notify.add(reservation.queue);
-      return settle(reservation.job, settlement, now, kept);
+      if (outcome === 'again' || outcome === 'unstarted') draft.notify(reservation.queue);
+      const state = withSignals(reservation.job, settlement.state);
+      const write = settle(
+        reservation.job,
+        state === settlement.state ? settlement : { ...settlement, state },
+        draft.now,
+        kept,
+      );
+      draft.write(write, outcome === 'done' || outcome === 'failed' ? { status: outcome, state } : undefined);
+      return write;
     });
     try {
-      return (await committer.commitNow({ writes, notify: [...notify] })) !== undefined;
+      return await clerk.commit(draft);
     } catch (error) {
       if ((error as QueueError).code === 'STORE_UNAVAILABLE') {
         for (const [index, { reservation }] of settlements.entries()) {

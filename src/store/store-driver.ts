@@ -1,13 +1,15 @@
-import { QueueError } from '../errors.js';
+import type { QueueError } from '../errors.js';
 import { settlesWithin } from '../values/timers.js';
 import { whenReady } from '../values/when-ready.js';
 import { Attendance } from './attendance.js';
 import { Claimer, type Holding } from './claimer.js';
-import { Committer } from './committer.js';
+import { Clerk } from './clerk.js';
+import { Committer, requireLanded } from './committer.js';
 import type {
   Demand,
   Driver,
   DriverTraits,
+  Duplicates,
   NewJob,
   Settlement,
   Supply,
@@ -16,12 +18,12 @@ import type {
   WorkerListener,
 } from './driver.js';
 import { type Engine, inBackground, type StoreHost } from './engine.js';
-import type { JobState } from './job-data.js';
+import type { Features } from './features.js';
+import { isTied, type JobState } from './job-data.js';
 import { Link, PAGE } from './link.js';
 import { Retention } from './retention.js';
 import { Settler } from './settler.js';
 import type { Store } from './store.js';
-import { commitWithin } from './transaction.js';
 import { insert } from './transitions.js';
 import { Waiters } from './waiters.js';
 
@@ -32,6 +34,7 @@ const CLOSE_PATIENCE_MS = 10_000;
 export class StoreDriver implements Driver<Holding> {
   readonly traits: DriverTraits;
   readonly engine: Engine;
+  readonly features: Features;
   readonly waiters: Waiters;
   readonly #claimer: Claimer;
   readonly #settler: Settler;
@@ -39,15 +42,18 @@ export class StoreDriver implements Driver<Holding> {
   readonly #attendance: Attendance;
   /** Jobs given to workers and not yet settled. */
   #held = 0;
+  #sweeping: Promise<void> | undefined;
 
-  constructor(store: Store, host: StoreHost) {
+  constructor(store: Store, host: StoreHost, featuresOn: (engine: Engine) => Features) {
     const { name, hasSyncTransactions } = store.traits;
     this.traits = { name, reserveBatch: PAGE, reservesInFlight: 1, hasSyncTransactions };
     const link = new Link(store);
     const { done, failed, cancelled } = host.retention;
+    const clerk = new Clerk(() => this.engine);
     this.engine = {
       host,
       link,
+      clerk,
       committer: new Committer(link, (queue) => this.#attendance.wake(queue)),
       kept: { done: done.count > 0, failed: failed.count > 0, cancelled: cancelled.count > 0 },
       finished: (job, status, state) => {
@@ -56,21 +62,34 @@ export class StoreDriver implements Driver<Holding> {
       },
       settled: () => this.#settler.settled(),
       recall: () => this.#attendance.recall(),
+      wake: (queue) => this.#attendance.wake(queue),
+      attendedSince: (queue) => this.#attendance.since(queue),
     };
+    this.features = featuresOn(this.engine);
+    clerk.topics.push(...this.features.topics);
     this.waiters = new Waiters(this.engine);
-    this.#claimer = new Claimer(this.engine);
+    this.#claimer = new Claimer(this.engine, this.features);
     this.#settler = new Settler(this.engine);
     this.#retention = new Retention(this.engine);
     this.#attendance = new Attendance(this.engine, {
       eachBeat: (queue) => this.#claimer.returnStrays(queue),
-      eachSweep: (queue) => this.#retention.request(queue),
+      eachSweep: (queue) => {
+        this.#retention.request(queue);
+        this.#sweeping ??= inBackground(host, this.features.sweep()).then(() => {
+          this.#sweeping = undefined;
+        });
+      },
       holdsJobs: () => this.#held > 0 || this.#claimer.mayHaveStrays,
     });
   }
 
   /** Takes over an open store, which is closed if it cannot be used. */
-  static async over(store: Store, host: StoreHost): Promise<StoreDriver> {
-    const driver = new StoreDriver(store, host);
+  static async over(
+    store: Store,
+    host: StoreHost,
+    featuresOn: (engine: Engine) => Features,
+  ): Promise<StoreDriver> {
+    const driver = new StoreDriver(store, host, featuresOn);
     try {
       await driver.engine.link.readClock();
     } catch (error) {
@@ -80,14 +99,21 @@ export class StoreDriver implements Driver<Holding> {
     return driver;
   }
 
-  push(jobs: readonly NewJob[], tx?: unknown): Promise<void> | void {
-    const { link, committer } = this.engine;
-    const now = link.now();
-    const writes = jobs.map((job) => insert(job, now));
-    const notify =
-      jobs.length === 1 ? [(jobs[0] as NewJob).queue] : [...new Set(jobs.map(({ queue }) => queue))];
-    if (tx !== undefined) return whenReady(commitWithin(this.engine, tx, writes, notify), requireLanded);
-    return committer.commit({ writes, notify }).then(requireLanded);
+  push(jobs: readonly NewJob[], tx?: unknown): Promise<Duplicates> | Duplicates {
+    const { link, committer, clerk } = this.engine;
+    if (tx === undefined && !jobs.some(({ spec }) => isTied(spec))) {
+      const now = link.now();
+      const notify =
+        jobs.length === 1 ? [(jobs[0] as NewJob).queue] : [...new Set(jobs.map(({ queue }) => queue))];
+      return committer.commit({ writes: jobs.map((job) => insert(job, now)), notify }).then(requireLanded);
+    }
+    if (jobs.some(({ unique }) => unique)) return this.features.pushUnique(jobs, tx);
+    const draft = clerk.draft();
+    for (const job of jobs) {
+      draft.write(insert(job, draft.now));
+      draft.notify(job.queue);
+    }
+    return whenReady(tx === undefined ? clerk.leave(draft) : clerk.leaveWithin(tx, draft), requireLanded);
   }
 
   async reserve(demand: Demand): Promise<Supply<Holding>> {
@@ -97,9 +123,24 @@ export class StoreDriver implements Driver<Holding> {
   }
 
   async settle(settlements: readonly Settlement<Holding>[]): Promise<(Verdict | QueueError)[]> {
+    const { warden } = this.features;
+    for (const { reservation } of settlements) if (reservation.isWatched) warden.ending(reservation);
     const answers = await this.#settler.settle(settlements);
-    for (const answer of answers) if (typeof answer === 'string') this.#held--;
+    settlements.forEach(({ reservation }, index) => {
+      const answer = answers[index];
+      if (typeof answer !== 'string') return;
+      this.#held--;
+      if (reservation.isWatched || answer !== 'ok') warden.ended(reservation, answer);
+    });
     return answers;
+  }
+
+  started(holding: Holding): void {
+    if (holding.isWatched) this.features.warden.started(holding);
+  }
+
+  now(): number {
+    return this.engine.link.now();
   }
 
   amend(holding: Holding, state: JobState, runForMs?: number): Promise<Verdict> {
@@ -114,6 +155,7 @@ export class StoreDriver implements Driver<Holding> {
     return whenReady(this.#settler.completeWithin(tx, holding, state), (wasCommitted) => async () => {
       const isDone = await wasCommitted();
       if (isDone) this.#held--;
+      if (isDone && holding.isWatched) this.features.warden.ended(holding, 'ok');
       return isDone;
     });
   }
@@ -123,9 +165,11 @@ export class StoreDriver implements Driver<Holding> {
   }
 
   async close(): Promise<void> {
-    const { host, link, committer } = this.engine;
+    const { host, link, committer, clerk } = this.engine;
     const parts = [
-      committer.flushed(),
+      Promise.all([this.features.flushed(), this.#sweeping])
+        .then(() => committer.flushed())
+        .then(() => clerk.close()),
       this.waiters.close(),
       this.#attendance.close(),
       this.#retention.close(),
@@ -133,9 +177,4 @@ export class StoreDriver implements Driver<Holding> {
     await settlesWithin(Promise.all(parts.map((part) => inBackground(host, part))), CLOSE_PATIENCE_MS);
     await link.close();
   }
-}
-
-function requireLanded(landed: unknown): void {
-  if (!landed)
-    throw new QueueError('INVALID_STATE', 'A job with the same id is already stored. Nothing was added.');
 }

@@ -6,11 +6,20 @@ import {
   type JobState,
   leaseMarginMs,
   lenient,
-  parseSpec,
   parseState,
+  specOf,
   withError,
 } from './job-data.js';
-import type { DeleteJob, FinishedStatus, InsertJob, JobStatus, StoredJob, UpdateJob } from './store.js';
+import {
+  type DeleteJob,
+  type FinishedStatus,
+  GROUP_HOLD,
+  type InsertJob,
+  type JobHead,
+  type JobStatus,
+  type StoredJob,
+  type UpdateJob,
+} from './store.js';
 
 /** A step of priority outweighs any `seq`. With 2,001 priorities, ranks stay within safe integers. */
 const PRIORITY_STEP = 2 ** 42;
@@ -20,6 +29,11 @@ const MAX_SOLO_STRIKES = 3;
 /** Starts the hold of a job that waits for a handler. The job's name follows. */
 export const HANDLER_HOLD = 'handler:';
 
+/** Starts the hold of a job that waits for a signal, with no timeout. The signal's name follows. */
+const SIGNAL_HOLD = 'signal:';
+
+export const MAX_PRIORITY = 1000;
+
 /** Which finished jobs are kept at all. */
 export type Kept = Readonly<Record<FinishedStatus, boolean>>;
 
@@ -27,17 +41,50 @@ export function priorityOf(job: StoredJob): number {
   return Math.ceil(-job.rank / PRIORITY_STEP) + 0;
 }
 
+/** The rank of a position, such as a `seq`, among the jobs of a priority. */
+export function rankOf(priority: number, position: number): number {
+  return position - priority * PRIORITY_STEP;
+}
+
+/** Whether the job is there and has not ended. */
+export function isLive(job: StoredJob | undefined): job is StoredJob {
+  return job !== undefined && !isFinished(job.status);
+}
+
 export function isFinished(status: JobStatus): status is FinishedStatus {
   return status === 'done' || status === 'failed' || status === 'cancelled';
 }
 
 /** A job's state, or an empty one if it is damaged. */
-export function stateOf(job: StoredJob): JobState {
+export function stateOf(job: { readonly state: string }): JobState {
   return lenient(parseState, job.state);
 }
 
+/** Where a job goes that may start from `dueAt` on. One with a group goes to that group's line. */
+export function placement(
+  job: { readonly spec: string },
+  dueAt: number,
+  now: number,
+): Pick<JobHead, 'status' | 'hold' | 'at'> {
+  if (dueAt > now) return { status: 'delayed', hold: '', at: dueAt };
+  const group = groupOf(job);
+  return group === undefined
+    ? { status: 'waiting', hold: '', at: now }
+    : { status: 'blocked', hold: GROUP_HOLD + group, at: now };
+}
+
+export function groupOf(job: { readonly spec: string }): string | undefined {
+  return job.spec.includes('"group"') ? specOf(job).group : undefined;
+}
+
+/** Lets a blocked job go on, from `dueAt`. */
+export function release(job: StoredJob, dueAt: number, now: number, state = job.state): UpdateJob {
+  const { status, hold, at } = placement(job, dueAt, now);
+  return move(job, status, at, state, hold);
+}
+
 export function insert(job: NewJob, now: number): InsertJob {
-  const at = Math.max(now, job.runAt ?? now + job.delayMs);
+  const { status, hold, at } = placement(job, job.runAt ?? now + job.delayMs, now);
   return {
     op: 'insert',
     id: job.id,
@@ -45,9 +92,9 @@ export function insert(job: NewJob, now: number): InsertJob {
     name: job.name,
     spec: job.spec,
     payload: job.payload,
-    status: at > now ? 'delayed' : 'waiting',
-    hold: '',
-    rankOffset: 0 - job.priority * PRIORITY_STEP,
+    status,
+    hold,
+    rankOffset: rankOf(job.priority, 0),
     at,
     state: '',
   };
@@ -70,7 +117,9 @@ export function finish(
   now: number,
   kept: Kept,
 ): UpdateJob | DeleteJob {
-  return kept[status] ? move(job, status, now, afterRun(job, state)) : { op: 'delete', job };
+  return kept[status]
+    ? move(job, status, now, afterRun(job, state.seat === undefined ? state : { ...state, seat: undefined }))
+    : { op: 'delete', job };
 }
 
 export function settle(
@@ -81,21 +130,52 @@ export function settle(
 ): UpdateJob | DeleteJob {
   if (outcome === 'done' || outcome === 'failed') return finish(job, outcome, state, now, kept);
   if (outcome === 'parked') {
-    return move(job, 'blocked', now, encodeData({ ...state, parked: true }), HANDLER_HOLD + job.name);
+    return move(
+      job,
+      'blocked',
+      now,
+      encodeData({ ...state, parked: true, rules: undefined }),
+      HANDLER_HOLD + job.name,
+    );
   }
   const text = outcome === 'unstarted' ? job.state : afterRun(job, state);
+  const awaits = outcome === 'again' ? state.awaits : undefined;
+  if (awaits !== undefined && Object.hasOwn(state.signals ?? {}, awaits))
+    return move(job, 'waiting', now, text);
+  if (delayMs === Infinity) return move(job, 'blocked', now, text, SIGNAL_HOLD + awaits);
   return move(job, delayMs > 0 ? 'delayed' : 'waiting', now + delayMs, text);
 }
 
-/** Gives a failed job a new set of attempts. Its error history stays. */
+/** The state of a job with a new set of attempts. Its error history stays, and so does what its handler has kept. */
+export function replayedState(job: StoredJob): JobState {
+  const { errors, meta, steps, sleeps, signals } = stateOf(job);
+  return { errors, meta, steps, sleeps, signals, replayed: true };
+}
+
 export function replay(job: StoredJob, now: number): UpdateJob {
-  const { errors, meta } = stateOf(job);
-  return move(job, 'waiting', now, encodeData({ errors, meta, replayed: true }));
+  return {
+    ...release(job, now, now, encodeData(replayedState(job))),
+    rank: rankOf(priorityOf(job), job.seq),
+  };
+}
+
+/** Stores a signal, and wakes the job if it waits for that. A job gets one signal of each name, the first. */
+export function signal(job: StoredJob, name: string, data: string, now: number): UpdateJob | undefined {
+  const state = stateOf(job);
+  if (isFinished(job.status) || Object.hasOwn(state.signals ?? {}, name)) return undefined;
+  const signalled = { ...state, signals: { ...state.signals, [name]: [now, data] as const } };
+  const wakes = state.awaits === name && (job.status === 'delayed' || job.hold === SIGNAL_HOLD + name);
+  return wakes ? move(job, 'waiting', now, encodeData(signalled)) : restate(job, signalled);
+}
+
+/** A worker's state for its job, with the signals that were stored since the claim. */
+export function withSignals(job: StoredJob, state: JobState): JobState {
+  return job.state.includes('"signals"') ? { ...state, signals: stateOf(job).signals } : state;
 }
 
 /** When a reserved job may be taken from a worker that is still there. */
 export function leaseEnd(job: StoredJob, defaultTtrMs = DEFAULT_TTR_MS): number {
-  const ttrMs = lenient(parseSpec, job.spec).ttrMs ?? defaultTtrMs;
+  const ttrMs = specOf(job).ttrMs ?? defaultTtrMs;
   return stateOf(job).leaseUntil ?? job.at + ttrMs + leaseMarginMs(ttrMs);
 }
 
@@ -104,7 +184,7 @@ export function afterCrash(state: JobState, now: number): { state: JobState; fai
   const crashes = (state.crashes ?? 0) + 1;
   const strikes = (state.strikes ?? 0) + 1;
   const soloStrikes = state.alone ? (state.soloStrikes ?? 0) + 1 : state.soloStrikes;
-  const crashed = { ...state, crashes, strikes, soloStrikes };
+  const crashed = { ...state, awaits: undefined, crashes, strikes, soloStrikes };
   if (soloStrikes !== MAX_SOLO_STRIKES) return { state: crashed };
   const failure = new QueueError(
     'WORKER_CRASHED',
@@ -122,5 +202,7 @@ function afterRun(job: StoredJob, state: JobState): string {
     alone: undefined,
     parked: undefined,
     leaseUntil: undefined,
+    rules: undefined,
+    capped: undefined,
   });
 }

@@ -24,7 +24,7 @@ import { parseDuration } from '../values/duration.js';
 import { type Deferred, deferred } from '../values/timers.js';
 import { whenReady } from '../values/when-ready.js';
 import type { Station } from './handlers.js';
-import { Snooze } from './job.js';
+import { SKIPPED, Snooze } from './job.js';
 import type { Outgoing } from './outbox.js';
 import { backoffMs, DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, shouldRetry } from './retry.js';
 
@@ -65,6 +65,9 @@ export class Execution {
   #amending: Promise<void> | undefined;
   #isAmendQueued = false;
   #isExtended = false;
+  /** Sends an outcome that was decided while the handler still ran. */
+  #sendWithheld: (() => void) | undefined;
+  #withholds = false;
 
   constructor(reservation: Reservation, host: ExecutionHost) {
     this.reservation = reservation;
@@ -88,6 +91,15 @@ export class Execution {
     return this.#host.setup;
   }
 
+  get driver(): Driver {
+    return this.#host.driver;
+  }
+
+  /** On the back end's clock, if it has one. */
+  get now(): number {
+    return this.#host.driver.now?.() ?? Date.now();
+  }
+
   get meta(): Meta {
     this.#meta ??= {};
     return this.#meta;
@@ -109,6 +121,7 @@ export class Execution {
     this.station = station;
     this.startedAt = now;
     this.deadline = now + this.ttrMs;
+    if (this.state.awaits !== undefined) this.state = { ...this.state, awaits: undefined };
     const { events } = this.setup;
     if (events.has('beforeExec')) events.emit('beforeExec', { ...this.#event(), attempt: this.attempt });
   }
@@ -121,7 +134,7 @@ export class Execution {
       const message = 'The handler completed its job in a transaction that was not committed.';
       this.fail(new QueueError('ROLLED_BACK', message, { retryable: true }));
     } else {
-      this.#outcome = result;
+      this.#outcome = result === SKIPPED ? undefined : result;
       this.#end('done', this.#doneState(result), 0);
     }
   }
@@ -159,8 +172,32 @@ export class Execution {
     const allowedMs = Math.round(this.deadline - this.startedAt);
     const message = `The job ran past its time to run of ${allowedMs} ms. Raise "ttr", or call job.extend().`;
     const error = new TimeoutError('TTR_EXCEEDED', message);
+    this.#withholds = this.reservation.holdsSlot === true;
     this.fail(error);
     this.#abort(error);
+  }
+
+  /** Ends the attempt with no failure, to go on later. */
+  suspend(snooze: Snooze, changes: JobState): void {
+    this.state = { ...this.state, ...changes };
+    this.fail(snooze);
+    this.#abort(snooze);
+  }
+
+  /** The handler has returned, or is no longer waited for. */
+  vacated(): void {
+    this.#withholds = false;
+    this.#sendWithheld?.();
+  }
+
+  requireHeld(): void {
+    if (this.hasEnded) throw this.#abortReason ?? this.#errorFor('lost');
+  }
+
+  /** Stores these parts of the state. */
+  keep(changes: JobState): Promise<void> {
+    this.state = { ...this.state, ...changes };
+    return this.#amend();
   }
 
   /** The worker stops before the handler is done. */
@@ -176,6 +213,7 @@ export class Execution {
   /** The back end says that the job is no longer this worker's. */
   lose(verdict: Exclude<Verdict, 'ok'>): void {
     if (this.hasEnded) return;
+    this.#withholds = this.reservation.holdsSlot === true && this.station !== undefined;
     // The outcome is refused, but sending it lets the driver forget the reservation.
     this.#end('again', this.state, 0);
     this.#abort(this.#errorFor(verdict));
@@ -225,9 +263,9 @@ export class Execution {
 
   updateMeta(changes: Meta): Promise<void> {
     const meta = { ...this.#meta, ...changes };
-    this.state = { ...this.state, meta: this.setup.codec.encode('meta', meta) };
+    const text = this.setup.codec.encode('meta', meta);
     this.#meta = meta;
-    return this.#amend();
+    return this.keep({ meta: text });
   }
 
   extend(byMs: number): Promise<void> {
@@ -238,9 +276,8 @@ export class Execution {
 
   /** Stores that the job is about to run with the process to itself, and starts its lease anew. */
   markAlone(): Promise<void> {
-    this.state = { ...this.state, alone: true };
     this.#isExtended = true;
-    return this.#amend();
+    return this.keep({ alone: true });
   }
 
   /** Resolves once no write of the state is pending. */
@@ -276,6 +313,11 @@ export class Execution {
   #end(outcome: Settlement['outcome'], state: JobState, delayMs: number, error?: Error): void {
     this.hasEnded = true;
     const outgoing = { reservation: this.reservation, outcome, state, delayMs, sender: this, error };
+    if (this.#withholds) this.#sendWithheld = () => this.#send(outgoing);
+    else this.#send(outgoing);
+  }
+
+  #send(outgoing: Outgoing): void {
     this.#host.send(this.#amending || this.#wasCommitted ? this.#whenFree(outgoing) : outgoing);
   }
 
@@ -322,6 +364,7 @@ export class Execution {
   #doneState(result: unknown): JobState {
     const state = this.#clearedState();
     if (result === undefined) return state;
+    if (result === SKIPPED) return { ...state, skipped: true };
     try {
       return { ...state, result: this.setup.codec.encode('result', result) };
     } catch (error) {

@@ -3,6 +3,7 @@ import type { Meta } from '../queue/job-map.js';
 import { createJobLog, type JobLog } from '../queue/logger.js';
 import { checkKeys, checkObject } from '../values/checks.js';
 import { parseDuration } from '../values/duration.js';
+import { Checkpoints } from './checkpoints.js';
 import type { Execution } from './execution.js';
 import { type Job, Snooze } from './job.js';
 
@@ -14,6 +15,8 @@ export class JobContext implements Job {
   readonly attempt: number;
   payload: unknown;
   readonly #execution: Execution;
+  #parentResults: unknown;
+  #checkpoints: Checkpoints | undefined;
 
   constructor(execution: Execution) {
     const { id, name, queue } = execution.reservation;
@@ -35,6 +38,32 @@ export class JobContext implements Job {
 
   get tags(): readonly string[] {
     return this.#execution.spec.tags ?? [];
+  }
+
+  get scheduledAt(): Date | undefined {
+    const { tick } = this.#execution.spec;
+    return tick && new Date(tick.at);
+  }
+
+  get scheduleId(): string | undefined {
+    return this.#execution.spec.tick?.schedule;
+  }
+
+  get workflowId(): string | undefined {
+    return this.#execution.spec.step?.run;
+  }
+
+  get parentResults(): readonly unknown[] {
+    if (!this.#parentResults) {
+      const { reservation, spec, setup } = this.#execution;
+      const named = (reservation.parentResults?.() ?? []).map(
+        (each) => each && ([each[0], setup.codec.decode('result', each[1])] as const),
+      );
+      this.#parentResults = spec.step?.byName
+        ? Object.fromEntries(named.filter((each) => each !== undefined))
+        : named.map((each) => each?.[1]);
+    }
+    return this.#parentResults as unknown[];
   }
 
   get signal(): AbortSignal {
@@ -82,5 +111,22 @@ export class JobContext implements Job {
 
   get snooze(): Job['snooze'] {
     return (duration) => new Snooze(parseDuration('duration', duration));
+  }
+
+  get step(): Job['step'] {
+    return (name, work) => this.#resumable.step(name, work) as Promise<never>;
+  }
+
+  get sleep(): Job['sleep'] {
+    return (name, duration) => this.#resumable.sleep(name, duration);
+  }
+
+  get waitForSignal(): Job['waitForSignal'] {
+    return (name, options) => this.#resumable.waitForSignal(name, options) as Promise<never>;
+  }
+
+  get #resumable(): Checkpoints {
+    this.#checkpoints ??= new Checkpoints(this.#execution);
+    return this.#checkpoints;
   }
 }

@@ -14,6 +14,13 @@ export interface Job<Payload = unknown, Result = unknown, Name extends string = 
   readonly meta: Readonly<Meta>;
   readonly group: string | undefined;
   readonly tags: readonly string[];
+  /** For a job that a schedule made: the time of its tick, however late it runs. */
+  readonly scheduledAt: Date | undefined;
+  readonly scheduleId: string | undefined;
+  /** For a step of a workflow: the id of its run. */
+  readonly workflowId: string | undefined;
+  /** The results of all jobs before it in its chains, in order; for a callback, those of its batch's members. */
+  readonly parentResults: readonly unknown[];
   /** Aborts when the job runs past its `ttr`, is cancelled, passes to another worker or is handed back by `stop`. */
   readonly signal: AbortSignal;
   readonly log: JobLog;
@@ -32,6 +39,18 @@ export interface Job<Payload = unknown, Result = unknown, Name extends string = 
   readonly completeSync: (result: Result, options: { tx: unknown }) => void;
   /** `throw job.snooze('1m')` runs the job again later, and uses no attempt. */
   readonly snooze: (duration: Duration) => Error;
+  /** Runs the work and stores its result. When the handler runs again, this gives that result in its place. */
+  readonly step: <Value>(name: string, work: () => Value) => Promise<Awaited<Value>>;
+  /** Frees the worker's slot for this long. The handler then runs again from its start, and passes this call. */
+  readonly sleep: (name: string, duration: Duration) => Promise<void>;
+  /**
+   * Gives the data of `queue.signal(id, name, data)`, whenever that was sent, and until then waits
+   * like `sleep`. Past the timeout it throws a `QueueError` with the code `SIGNAL_TIMEOUT`.
+   */
+  readonly waitForSignal: <Data = unknown>(
+    name: string,
+    options?: { timeout?: Duration | undefined },
+  ) => Promise<Data>;
 }
 
 /** A result, which may be left out when it may be `undefined`, and further arguments. */
@@ -45,6 +64,9 @@ export type JobOf<Jobs, Name extends JobName<Jobs>> = Job<PayloadOf<Jobs, Name>,
 export type ExecContext<Jobs> = {
   [Name in JobName<Jobs>]: Omit<JobOf<Jobs, Name>, 'payload'> & { payload: PayloadOf<Jobs, Name> };
 }[JobName<Jobs>];
+
+/** What a step of a graph returns when its `when` says no. */
+export const SKIPPED: unique symbol = Symbol('skipped');
 
 /** What `job.snooze` gives to be thrown. */
 export class Snooze extends QueueError {

@@ -16,7 +16,10 @@ export interface ReservedJobEndings<Result> {
 
 /** A job taken by `reserve`. If it is not ended within its `ttr`, the attempt fails. Checking `name` narrows it. */
 export type ReservedJob<Jobs> = {
-  [Name in JobName<Jobs>]: Omit<JobOf<Jobs, Name>, 'complete' | 'completeSync' | 'snooze'> &
+  [Name in JobName<Jobs>]: Omit<
+    JobOf<Jobs, Name>,
+    'complete' | 'completeSync' | 'snooze' | 'sleep' | 'waitForSignal'
+  > &
     ReservedJobEndings<ResultOf<Jobs, Name>>;
 }[JobName<Jobs>];
 
@@ -52,10 +55,13 @@ export function pullStations(deliver: (job: unknown) => void): Stations {
         fail,
       };
       const { id, name, queue, payload, attempt, group, tags, signal, log, progress, update, extend } = job;
+      const { scheduledAt, scheduleId, workflowId, step } = job;
       // biome-ignore format: compact
       deliver({
         id, name, queue, payload, attempt, group, tags, signal, log, progress, update, extend, ...endings,
+        scheduledAt, scheduleId, workflowId, step,
         get meta() { return job.meta; },
+        get parentResults() { return job.parentResults; },
       });
     });
   const station: Station = { handle, limit: Infinity, running: 0, hasBacklog: false };

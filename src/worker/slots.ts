@@ -8,6 +8,8 @@ import type { Execution } from './execution.js';
 /** Running jobs are checked for a cancel this soon after a hint, and this often without one. */
 const HINTED_CHECK_MS = 100;
 const CHECK_EVERY_MS = 1000;
+/** A handler is given up this long before its lease ends, so that an outcome which waited for it still counts. */
+const LAST_CALL_MS = 500;
 
 /** The running executions of a worker, with one timer for all of their deadlines and one check of their leases. */
 export class Slots {
@@ -59,7 +61,7 @@ export class Slots {
     const now = performance.now();
     let next = Infinity;
     for (const execution of this.all()) {
-      const leaseEnd = execution.deadline + leaseMarginMs(execution.ttrMs);
+      const leaseEnd = execution.deadline + leaseMarginMs(execution.ttrMs) - LAST_CALL_MS;
       if (now >= execution.deadline) execution.timeOut();
       if (now >= leaseEnd) this.#giveUp(execution);
       else next = Math.min(next, now < execution.deadline ? execution.deadline : leaseEnd);

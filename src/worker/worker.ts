@@ -212,7 +212,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     } else if (execution.damage) {
       this.#countStart();
       execution.fail(execution.damage);
-    } else if (execution.spec.expiresAt !== undefined && hasExpired(execution.spec, state, Date.now())) {
+    } else if (execution.spec.expiresAt !== undefined && hasExpired(execution.spec, state, execution.now)) {
       this.#countStart();
       execution.fail(expired());
     } else if ((state.strikes ?? 0) >= SUSPECT_STRIKES) {
@@ -262,6 +262,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     station.running++;
     this.#slots.add(execution);
     this.#countStart();
+    this.driver.started?.(execution.reservation);
     const returned = (result: unknown): void => {
       const end = performance.now();
       execution.succeed(result, end);
@@ -285,6 +286,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
 
   #vacate(execution: Execution, now: number): void {
     if (!this.#slots.remove(execution)) return;
+    execution.vacated();
     const station = execution.station as Station;
     station.running--;
     if (station.hasBacklog) this.#intake.unpark();

@@ -1,0 +1,52 @@
+import type { Holding } from './claimer.js';
+import type { Duplicates, NewJob, Verdict } from './driver.js';
+import type { StepTie } from './job-data.js';
+import type { Topic } from './notes.js';
+import type { ClaimSource, Write } from './store.js';
+
+/** What pauses and limits allow one claim. */
+export interface Permit {
+  readonly sources: readonly ClaimSource[];
+  /** To land with the claim. If their guards fail, there is no claim. */
+  readonly writes: readonly Write[];
+  /** When a pause or a rate will allow more, on the store's clock. */
+  readonly retryAt: number;
+  /** Looks over the claimed jobs. */
+  screen(jobs: Holding[], isStale: boolean): Promise<Screened> | Screened;
+}
+
+/** The claimed jobs that may start, and how many were stored elsewhere. Any others are still to be given back. */
+export interface Screened {
+  readonly jobs: Holding[];
+  readonly setAside: number;
+}
+
+/** Keeps a process's claims within pauses and limits. */
+export interface Warden {
+  /** Hears how many jobs are about to be asked for. */
+  expect(queues: readonly string[], limit: number): void;
+  /** Gives no promise for queues that have no limits, so that the claim shares a commit with the outcomes before it. */
+  permit(queues: readonly string[], limit: number, lease: string): Promise<Permit> | Permit;
+  /** The handler of a watched job is about to be called. */
+  started(holding: Holding): void;
+  /** The outcome of a watched job is about to be sent. */
+  ending(holding: Holding): void;
+  /** The outcome of a watched job has its answer, or that of any job was refused. */
+  ended(holding: Holding, verdict: Verdict): void;
+}
+
+/** Where the features that are built on a store join the paths that every job takes. */
+export interface Features {
+  readonly topics: readonly Topic[];
+  readonly warden: Warden;
+  /** Adds jobs of which some have a unique key. */
+  pushUnique(jobs: readonly NewJob[], tx: unknown): Promise<Duplicates> | Duplicates;
+  /** Gives workflow steps the results that they come after. */
+  brief(holdings: readonly Holding[]): Promise<void>;
+  /** Replays a failed step by going on with its run. Gives nothing if the run is no longer kept. */
+  replayStep(tie: StepTie): Promise<boolean | undefined>;
+  /** Done about once a heartbeat, by any one of a queue's workers. */
+  sweep(): Promise<void>;
+  /** Resolves once what they have in hand is stored. */
+  flushed(): Promise<unknown>;
+}

@@ -1,0 +1,76 @@
+import type { Draft } from '../store/draft.js';
+import type { Engine } from '../store/engine.js';
+import type { JobSpec } from '../store/job-data.js';
+import type { JobWrite, Topic } from '../store/notes.js';
+import type { StoredRecord } from '../store/store.js';
+import { isFinished, isLive, release } from '../store/transitions.js';
+
+/** The topic of unique keys. */
+export const KEYS = 'keys';
+
+/** Starts the hold of a job that waits for the running job it replaces, whose id follows. */
+export const BEHIND_HOLD = 'behind:';
+
+/** Who has a key: the latest job, and the one that was running when that replaced it. */
+export interface Tenure {
+  readonly ids: readonly string[];
+  /** The end of the key's period. Without one, the key is held while any of the jobs has not ended. */
+  readonly until: number | undefined;
+}
+
+/** A key that may have served its purpose, and a job of that key which may have ended. */
+type KeyEntry = readonly [key: string, id?: string];
+
+export function keyKind(queue: string): string {
+  return `key:${queue}`;
+}
+
+export function tenureOf({ at, value }: StoredRecord): Tenure {
+  return { ids: value.split(' '), until: at || undefined };
+}
+
+export function recordOf(queue: string, key: string, { ids, until }: Tenure, version: number): StoredRecord {
+  return { kind: keyKind(queue), key, at: until ?? 0, value: ids.join(' '), version };
+}
+
+/** Drops keys that are no longer held, and lets in the job that waited behind one that has ended. */
+export class Keys implements Topic<KeyEntry> {
+  readonly name = KEYS;
+  readonly #engine: Engine;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  hear(write: JobWrite, { unique }: JobSpec, draft: Draft): void {
+    if (unique === undefined || write.op === 'insert' || (write.op === 'update' && !isFinished(write.status)))
+      return;
+    draft.note(KEYS, write.job.queue, [unique, write.job.id]);
+  }
+
+  async apply(queue: string, entries: readonly KeyEntry[], draft: Draft): Promise<void> {
+    const { link } = this.#engine;
+    const records = [
+      ...(
+        await link.getRecords(
+          keyKind(queue),
+          entries.map(([key]) => key),
+        )
+      ).values(),
+    ];
+    const named = [...new Set(entries.flatMap(([, id]) => id ?? []))];
+    const jobs = await link.getJobs([...named, ...records.flatMap((record) => tenureOf(record).ids)], 0);
+    for (const record of records) {
+      const { ids, until } = tenureOf(record);
+      if (until === undefined ? !ids.some((id) => isLive(jobs.get(id))) : until <= draft.now)
+        draft.drop(record);
+    }
+    const lines = named
+      .filter((id) => !isLive(jobs.get(id)))
+      .map((id) => ({ hold: BEHIND_HOLD + id, limit: 1 }));
+    for (const follower of (await link.firstBlocked(queue, lines)).flat()) {
+      draft.write(release(follower, follower.at, draft.now));
+      draft.notify(queue);
+    }
+  }
+}

@@ -1,0 +1,136 @@
+import type { QueueError } from '../errors.js';
+import { transactional } from '../store/clerk.js';
+import type { Duplicates, NewJob } from '../store/driver.js';
+import type { Engine } from '../store/engine.js';
+import { chunks, PAGE } from '../store/link.js';
+import type { Found, Lookup, StoredJob, StoredRecord } from '../store/store.js';
+import { type Deferred, deferred, nextTurn } from '../values/timers.js';
+import { runSteps, type Steps } from '../values/when-ready.js';
+import { KEYS, keyKind, tenureOf } from './keys.js';
+import { type Known, slotOf, Verdicts } from './verdicts.js';
+
+interface Call {
+  readonly jobs: readonly NewJob[];
+  readonly answer: Deferred<Duplicates>;
+}
+
+const NOTHING_KNOWN: Known = { records: new Map(), jobs: new Map() };
+const MAX_MERGED_CHARS = 4 * 2 ** 20;
+
+/**
+ * Adds jobs that have unique keys. Concurrent calls are judged together, in order, and share a
+ * commit. While keys turn out to be free, it writes without reading them first.
+ */
+export class UniqueAdder {
+  readonly #engine: Engine;
+  #calls: Call[] = [];
+  #working: Promise<void> | undefined;
+  #expectsFreeKeys = true;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  push(jobs: readonly NewJob[], tx: unknown): Promise<Duplicates> | Duplicates {
+    if (tx !== undefined) return runSteps(this.#pushWithin(jobs, tx));
+    const answer = deferred<Duplicates>();
+    this.#calls.push({ jobs, answer });
+    this.#working ??= this.#work();
+    return answer.promise;
+  }
+
+  async flushed(): Promise<void> {
+    await this.#working;
+  }
+
+  async #work(): Promise<void> {
+    while (this.#calls.length > 0) {
+      await nextTurn();
+      let [count, chars] = [0, 0];
+      const end = this.#calls.findIndex(({ jobs }) => {
+        const isFull = count >= PAGE || chars >= MAX_MERGED_CHARS;
+        count += jobs.length;
+        for (const { payload } of jobs) chars += payload.length;
+        return isFull;
+      });
+      await this.#serve(this.#calls.splice(0, end < 0 ? Infinity : end));
+    }
+    this.#working = undefined;
+  }
+
+  async #serve(calls: readonly Call[]): Promise<void> {
+    try {
+      await this.#commit(calls);
+    } catch (error) {
+      const isOutage = (error as QueueError).code === 'STORE_UNAVAILABLE';
+      // One of them may be at fault, and must fail alone. In an outage, none should wait behind the others.
+      if (calls.length > 1 && !isOutage) for (const call of calls) await this.#serve([call]);
+      else
+        for (const { answer } of [...calls, ...(isOutage ? this.#calls.splice(0) : [])]) answer.reject(error);
+    }
+  }
+
+  async #commit(calls: readonly Call[]): Promise<void> {
+    const { clerk, link } = this.#engine;
+    const read = async ({ ids, kind, keys }: Lookup): Promise<Found> => ({
+      jobs: [...(await link.getJobs(ids, 0)).values()],
+      records: [...(await link.getRecords(kind, keys)).values()],
+    });
+    for (let isBlind = this.#expectsFreeKeys; ; isBlind = false) {
+      const known = isBlind
+        ? NOTHING_KNOWN
+        : await runSteps(
+            lookUp(
+              calls.flatMap(({ jobs }) => jobs),
+              read,
+            ),
+          );
+      const draft = clerk.draft({ topic: KEYS });
+      const verdicts = new Verdicts(known, draft.now);
+      const refusals = calls.map(({ jobs }) => verdicts.judge(jobs));
+      verdicts.writeTo(draft);
+      if (!(await clerk.leave(draft))) continue;
+      this.#expectsFreeKeys = known.records.size === 0;
+      calls.forEach(({ jobs, answer }, index) => {
+        if (refusals[index]) answer.reject(refusals[index]);
+        else answer.resolve(verdicts.duplicatesOf(jobs));
+      });
+      return;
+    }
+  }
+
+  /** It writes first: a locking read of a key that is not there would lock its neighbours too on MySQL. */
+  *#pushWithin(jobs: readonly NewJob[], tx: unknown): Steps<Duplicates> {
+    const { clerk, link } = this.#engine;
+    const store = transactional(link.store);
+    for (let known = NOTHING_KNOWN; ; known = yield* lookUp(jobs, (lookup) => store.readWithin(tx, lookup))) {
+      const draft = clerk.draft({ topic: KEYS });
+      const verdicts = new Verdicts(known, draft.now);
+      const refusal = verdicts.judge(jobs);
+      if (refusal) throw refusal;
+      verdicts.writeTo(draft);
+      if (yield clerk.leaveWithin(tx, draft)) return verdicts.duplicatesOf(jobs);
+    }
+  }
+}
+
+/** Reads the keys of the jobs, and then the jobs that have them. */
+function* lookUp(added: readonly NewJob[], read: (lookup: Lookup) => Promise<Found> | Found): Steps<Known> {
+  const keysByQueue = new Map<string, Set<string>>();
+  for (const { queue, unique } of added) {
+    if (unique) keysByQueue.set(queue, (keysByQueue.get(queue) ?? new Set<string>()).add(unique.key));
+  }
+  const records = new Map<string, StoredRecord>();
+  const jobs = new Map<string, StoredJob>();
+  for (const [queue, all] of keysByQueue) {
+    const kind = keyKind(queue);
+    for (const keys of chunks([...all], PAGE / 2)) {
+      const found = ((yield read({ ids: [], kind, keys })) as Found).records;
+      for (const record of found) records.set(slotOf(queue, record.key), record);
+      const ids = found.flatMap((record) => tenureOf(record).ids);
+      if (ids.length > 0)
+        for (const job of ((yield read({ ids, kind, keys: [] })) as Found).jobs) jobs.set(job.id, job);
+    }
+  }
+  return { records, jobs };
+}

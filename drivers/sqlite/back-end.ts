@@ -1,17 +1,12 @@
 import type { BackEnd } from '../../src/store/back-end.js';
-import { checkChoice, wrong } from '../../src/values/checks.js';
+import { wrong } from '../../src/values/checks.js';
 import { pathOf, whichOf } from '../../src/values/url.js';
+import { type LocalSettings, readDurability, readPath } from '../local/settings.js';
 import { readMigrate, type SqlSettings } from '../sql/migrations.js';
 import { isDatabase, type SqliteDatabase } from './database.js';
 
 /** The settings of a SQLite queue. */
-export interface SqliteSettings extends SqlSettings {
-  /**
-   * What an accepted job survives. `'power-loss'`, the default, syncs every commit to the disk.
-   * `'process-crash'` adds single jobs faster, and may lose the latest if the machine goes down.
-   */
-  durability?: 'power-loss' | 'process-crash' | undefined;
-}
+export interface SqliteSettings extends SqlSettings, LocalSettings {}
 
 /** Where a SQLite queue is. Give one of these, or none for `./jobmap.db`. */
 export interface SqliteSource {
@@ -30,11 +25,7 @@ export const sqlite: BackEnd<SqliteSettings & SqliteSource> = {
   options: [...SOURCES, 'durability', 'migrate'],
   prepare(options) {
     const source = SOURCES.some((key) => key in options) ? sourceOf(options) : './jobmap.db';
-    const durability = checkChoice('durability', options.durability ?? 'power-loss', [
-      'power-loss',
-      'process-crash',
-    ]);
-    const synchronous = durability === 'power-loss' ? 'FULL' : 'NORMAL';
+    const synchronous = readDurability(options) === 'power-loss' ? 'FULL' : 'NORMAL';
     const migrate = readMigrate(options);
     return async (namespace) =>
       (await import('./open.js')).openSqlite({ source, synchronous, migrate }, namespace);
@@ -45,8 +36,7 @@ function sourceOf(options: SqliteSource): string | SqliteDatabase {
   const { url, path, database } = options;
   const key = whichOf(options, SOURCES);
   if (key === 'url') return pathOf(url, 'sqlite');
-  if (key === 'path' && typeof path === 'string' && path.trim() !== '') return path.trim();
-  if (key === 'path') throw wrong('path', 'the path of a file', path);
+  if (key === 'path') return readPath(path, 'file');
   if (!isDatabase(database)) throw wrong('database', 'a better-sqlite3 Database', database);
   return database;
 }

@@ -1,6 +1,5 @@
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
 import { missingPackage } from '../../src/errors.js';
+import { fullPath } from '../local/full-path.js';
 import { needsUpgrade, upgradeFrom } from '../sql/migrations.js';
 import { Connection } from './connection.js';
 import type { SqliteConstructor, SqliteDatabase } from './database.js';
@@ -20,7 +19,7 @@ export async function openSqlite(
   namespace: string,
 ): Promise<SqliteStore> {
   const isOwn = typeof source === 'string';
-  const path = isOwn ? fullPath(source) : '';
+  const path = isOwn ? fileOf(source) : '';
   const Database = isOwn ? await loadClient() : undefined;
   let database: SqliteDatabase | undefined;
   try {
@@ -40,8 +39,8 @@ export async function openSqlite(
   }
 }
 
-function fullPath(path: string): string {
-  return path === ':memory:' ? path : resolve(path.replace(/^~(?=[\\/])/, homedir()));
+function fileOf(path: string): string {
+  return path === ':memory:' ? path : fullPath(path);
 }
 
 async function loadClient(): Promise<SqliteConstructor> {

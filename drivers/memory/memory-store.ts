@@ -12,7 +12,7 @@ import type {
   StoreTraits,
   Trim,
 } from '../../src/store/store.js';
-import { Tables } from './tables.js';
+import { claimedWithin, Tables } from './tables.js';
 
 /** A store in this process's memory. Several queue objects may share one; it ends with the process. */
 export class MemoryStore implements Store {
@@ -37,7 +37,8 @@ export class MemoryStore implements Store {
   async commit(commit: Commit): Promise<CommitReply> {
     if (!this.#tables.apply(commit)) return { kind: 'conflict' };
     const now = Date.now();
-    const claimed = commit.claim && this.#tables.claim(commit.claim, commit.stamp, now);
+    const { claim, stamp } = commit;
+    const claimed = claim && claimedWithin(this.#tables.claim(claim, stamp, now), claim.payloadLimit);
     for (const queue of commit.notify) for (const listener of this.#listeners) listener(queue);
     return { kind: 'committed', now, claimed };
   }

@@ -1,64 +1,99 @@
-import { BTreeEx as BTree } from 'sorted-btree/extended/index.js';
 import {
-  type Changes,
   type Claim,
   type Claimed,
   CONTROL_KIND,
-  cursorOf,
-  GROUP_HOLD,
-  type Line as HeldLine,
-  JOB_STATUSES,
+  type DeleteJob,
+  type DropRecord,
+  type InsertJob,
   type JobBody,
   type JobCounts,
-  type JobCursor,
   type JobHead,
   type JobScan,
-  type JobStatus,
-  noJobs,
+  type Line,
   PROMOTE_LIMIT,
+  type PutRecord,
   type RecordScan,
   type StoredJob,
   type StoredRecord,
   type Trim,
-  type Write,
+  type UpdateJob,
 } from '../../src/store/store.js';
+import { QueueIndex, RecordIndex } from './indexes.js';
 
-type Line = BTree<JobCursor, StoredJob>;
-type QueueLines = Record<JobStatus, Line> & { readonly bySeq: BTree<number, StoredJob> };
-type RecordPosition = Pick<StoredRecord, 'at' | 'key'>;
-type RecordTable = { byKey: Map<string, StoredRecord>; ordered: BTree<RecordPosition, StoredRecord> };
+type Guarded<Change> = Omit<Change, 'job'> & { readonly job: Pick<StoredJob, 'id' | 'version'> };
 
-/** The jobs and records of a store, with their indexes. Synchronous, and given its time. */
+/** A write, with no more of a changed job than its guard needs. */
+export type TableWrite = InsertJob | Guarded<UpdateJob> | Guarded<DeleteJob> | PutRecord | DropRecord;
+
+/** All that tables hold at one moment. */
+export interface Contents {
+  readonly lastSeq: number;
+  readonly jobs: readonly StoredJob[];
+  readonly records: readonly StoredRecord[];
+}
+
+/** The bytes of heap that a job or record takes besides its texts, with its share of the indexes. */
+const OVERHEAD = 350;
+const NO_JOBS = new QueueIndex();
+
+/**
+ * The jobs and records of a store. Synchronous and given its time, so the same calls always give the
+ * same results. File journals are replayed through it: a change in what it does is a new file format.
+ */
 export class Tables {
   readonly #jobs = new Map<string, StoredJob>();
-  readonly #queues = new Map<string, QueueLines>();
-  readonly #records = new Map<string, RecordTable>();
-  #lastSeq = 0;
+  readonly #queues = new Map<string, QueueIndex>();
+  readonly #records = new Map<string, RecordIndex>();
+  #lastSeq: number;
+  #weight = 0;
+
+  constructor(lastSeq = 0) {
+    this.#lastSeq = lastSeq;
+  }
+
+  /** About how many bytes of heap the tables take. */
+  get weight(): number {
+    return this.#weight;
+  }
+
+  /** Whether every guard holds. */
+  allows(writes: readonly TableWrite[]): boolean {
+    return writes.every((write) => this.#guardHolds(write));
+  }
 
   /** Applies all of the writes and returns true, or none if a guard fails. */
-  apply({ writes, stamp }: Pick<Changes, 'writes' | 'stamp'>): boolean {
-    if (!writes.every((write) => this.#guardHolds(write))) return false;
+  apply({ writes, stamp }: { writes: readonly TableWrite[]; stamp: number }): boolean {
+    if (!this.allows(writes)) return false;
     for (const write of writes) this.#write(write, stamp);
     return true;
   }
 
-  claim(claim: Claim, stamp: number, now: number): Claimed {
+  /** False only if the claim would change nothing. */
+  wouldClaim({ sources }: Pick<Claim, 'sources'>, now: number): boolean {
+    return sources.some(({ queue, limit }) => {
+      const index = this.#index(queue);
+      return (limit > 0 && index.size('waiting') > 0) || (index.nextDueAt ?? Infinity) <= now;
+    });
+  }
+
+  /** Makes the claim, and gives its jobs with their payloads. */
+  claim(claim: Omit<Claim, 'payloadLimit'>, stamp: number, now: number): Claimed {
     const jobs: StoredJob[] = [];
     let nextDueAt: number | undefined;
     for (const { queue, controlVersion, limit } of claim.sources) {
       if (jobs.length === claim.limit) break;
       if (this.#recordVersion(CONTROL_KIND, queue) !== controlVersion)
         return { jobs, stale: true, nextDueAt };
-      const lines = this.#lines(queue);
-      for (const job of take(lines.delayed.values(), PROMOTE_LIMIT, (job) => job.at <= now)) {
-        this.#move(job, { ...job, status: 'waiting' }, stamp);
+      const index = this.#index(queue);
+      for (const job of index.shift('delayed', PROMOTE_LIMIT, now + 1)) {
+        this.#place(index, assemble(job, job.seq, { ...job, status: 'waiting' }, stamp));
       }
-      for (const job of take(lines.waiting.values(), Math.min(limit, claim.limit - jobs.length))) {
+      for (const job of index.shift('waiting', Math.min(limit, claim.limit - jobs.length))) {
         const { rank, state } = job;
         const head: JobHead = { status: 'reserved', hold: '', rank, at: now, lease: claim.lease, state };
-        jobs.push(withinLimit(this.#move(job, head, stamp), claim.payloadLimit));
+        jobs.push(this.#place(index, assemble(job, job.seq, head, stamp)));
       }
-      const dueAt = lines.delayed.minKey()?.place;
+      const dueAt = index.nextDueAt;
       if (dueAt !== undefined) nextDueAt = Math.min(dueAt, nextDueAt ?? dueAt);
     }
     return { jobs, stale: false, nextDueAt };
@@ -68,50 +103,56 @@ export class Tables {
     return ids.flatMap((id) => this.#jobs.get(id) ?? []).map((job) => withinLimit(job, payloadLimit));
   }
 
-  scanJobs({ queue, status, after, descending, limit, payloadLimit }: JobScan): StoredJob[] {
-    const lines = this.#lines(queue);
-    const jobs = status ? past(lines[status], after, descending) : past(lines.bySeq, after?.seq, descending);
-    return take(jobs, limit).map((job) => withinLimit(job, payloadLimit));
+  scanJobs(scan: JobScan): StoredJob[] {
+    return this.getJobs(this.#index(scan.queue).scan(scan), scan.payloadLimit);
   }
 
-  firstBlocked(queue: string, lines: readonly HeldLine[]): StoredJob[] {
-    const { blocked } = this.#lines(queue);
-    return lines
-      .flatMap(({ hold, limit }) =>
-        take(past(blocked, startOf(hold), false), limit, (job) => job.hold === hold),
-      )
-      .map((job) => withinLimit(job, 0));
+  firstBlocked(queue: string, lines: readonly Line[]): StoredJob[] {
+    const index = this.#index(queue);
+    return lines.flatMap((line) => index.firstBlocked(line)).map((job) => withinLimit(job, 0));
   }
 
   countJobs(queue: string, now: number): JobCounts {
-    const lines = this.#lines(queue);
-    const counts = noJobs();
-    for (const status of JOB_STATUSES) counts[status] = lines[status].size;
-    counts.due = take(lines.delayed.values(), Infinity, (job) => job.at <= now).length;
-    counts.grouped = lines.blocked.forRange(startOf(GROUP_HOLD), startOf('group;'), false);
-    return counts;
+    return this.#index(queue).count(now);
+  }
+
+  wouldTrim({ queue, status, before, keep }: Trim): boolean {
+    const index = this.#index(queue);
+    return index.size(status) > keep && (index.first(status)?.at ?? Infinity) < before;
   }
 
   trimJobs({ queue, status, before, keep, limit }: Trim): number {
-    const line = this.#lines(queue)[status];
-    const doomed = take(line.values(), Math.min(limit, line.size - keep), (job) => job.at < before);
-    for (const job of doomed) this.#remove(job.id);
+    const index = this.#index(queue);
+    const doomed = index.shift(status, Math.min(limit, index.size(status) - keep), before);
+    for (const job of doomed) this.#forget(index, job);
     return doomed.length;
   }
 
   listQueues(): string[] {
-    return [...this.#queues].filter(([, lines]) => lines.bySeq.size > 0).map(([queue]) => queue);
+    return [...this.#queues.keys()];
   }
 
   getRecords(kind: string, keys: readonly string[]): StoredRecord[] {
-    return keys.flatMap((key) => this.#table(kind).byKey.get(key) ?? []);
+    return keys.flatMap((key) => this.#records.get(kind)?.get(key) ?? []);
   }
 
-  scanRecords({ kind, after, limit }: RecordScan): StoredRecord[] {
-    return take(past(this.#table(kind).ordered, after, false), limit);
+  scanRecords(scan: RecordScan): StoredRecord[] {
+    return this.#records.get(scan.kind)?.scan(scan) ?? [];
   }
 
-  #guardHolds(write: Write): boolean {
+  /** Later changes do not reach the copy: jobs and records are replaced, never altered. */
+  contents(): Contents {
+    const records = [...this.#records.values()].flatMap((index) => index.all());
+    return { lastSeq: this.#lastSeq, jobs: [...this.#jobs.values()], records };
+  }
+
+  /** Takes back a part of earlier `contents`. */
+  restore(jobs: readonly StoredJob[], records: readonly StoredRecord[]): void {
+    for (const job of jobs) this.#add(job);
+    for (const record of records) this.#addRecord(record);
+  }
+
+  #guardHolds(write: TableWrite): boolean {
     if (write.op === 'insert') return !this.#jobs.has(write.id);
     if (write.op === 'put' || write.op === 'drop') {
       return this.#recordVersion(write.kind, write.key) === write.version;
@@ -119,71 +160,83 @@ export class Tables {
     return this.#jobs.get(write.job.id)?.version === write.job.version;
   }
 
-  #write(write: Write, stamp: number): void {
+  #write(write: TableWrite, stamp: number): void {
     if (write.op === 'insert') {
       const seq = ++this.#lastSeq;
       const { status, hold, at, state } = write;
       const head: JobHead = { status, hold, rank: seq + write.rankOffset, at, lease: '', state };
       this.#add(assemble(write, seq, head, 0));
-    } else if (write.op === 'update') {
-      this.#move(this.#jobs.get(write.job.id) as StoredJob, write, stamp);
-    } else if (write.op === 'delete') {
-      this.#remove(write.job.id);
+    } else if (write.op === 'put' || write.op === 'drop') {
+      const { kind, key } = write;
+      const old = this.#records.get(kind)?.remove(key);
+      if (old) this.#weight -= weightOfRecord(old);
+      if (write.op === 'put')
+        this.#addRecord({ kind, key, at: write.at, value: write.value, version: stamp });
     } else {
-      const { byKey, ordered } = this.#table(write.kind);
-      const old = byKey.get(write.key);
-      if (old) ordered.delete(old);
-      byKey.delete(write.key);
-      if (write.op === 'drop') return;
-      const record = { kind: write.kind, key: write.key, at: write.at, value: write.value, version: stamp };
-      byKey.set(record.key, record);
-      ordered.set(record, record);
+      const job = this.#jobs.get(write.job.id) as StoredJob;
+      const index = this.#index(job.queue);
+      index.leaveLine(job);
+      if (write.op === 'delete') {
+        this.#forget(index, job);
+      } else {
+        this.#weight += write.state.length - job.state.length;
+        this.#place(index, assemble(job, job.seq, write, stamp));
+      }
     }
   }
 
-  #add(job: StoredJob): StoredJob {
-    const lines = this.#lines(job.queue);
+  #add(job: StoredJob): void {
+    const index = this.#queues.get(job.queue) ?? new QueueIndex();
+    if (index.isEmpty) this.#queues.set(job.queue, index);
+    index.enrol(job);
+    this.#place(index, job);
+    this.#weight += weightOfJob(job);
+  }
+
+  #place(index: QueueIndex, job: StoredJob): StoredJob {
     this.#jobs.set(job.id, job);
-    lines.bySeq.set(job.seq, job);
-    lines[job.status].set(cursorOf(job), job);
+    index.joinLine(job);
     return job;
   }
 
-  #move(job: StoredJob, head: JobHead, version: number): StoredJob {
-    this.#lines(job.queue)[job.status].delete(cursorOf(job));
-    return this.#add(assemble(job, job.seq, head, version));
+  #forget(index: QueueIndex, job: StoredJob): void {
+    this.#jobs.delete(job.id);
+    index.strike(job);
+    if (index.isEmpty) this.#queues.delete(job.queue);
+    this.#weight -= weightOfJob(job);
   }
 
-  #remove(id: string): void {
-    const job = this.#jobs.get(id) as StoredJob;
-    const lines = this.#lines(job.queue);
-    this.#jobs.delete(id);
-    lines.bySeq.delete(job.seq);
-    lines[job.status].delete(cursorOf(job));
+  #addRecord(record: StoredRecord): void {
+    const index = this.#records.get(record.kind) ?? new RecordIndex();
+    this.#records.set(record.kind, index);
+    index.add(record);
+    this.#weight += weightOfRecord(record);
   }
 
   #recordVersion(kind: string, key: string): number {
-    return this.#table(kind).byKey.get(key)?.version ?? 0;
+    return this.#records.get(kind)?.get(key)?.version ?? 0;
   }
 
-  #lines(queue: string): QueueLines {
-    let lines = this.#queues.get(queue);
-    if (!lines) {
-      const byStatus = JOB_STATUSES.map((status) => [status, new BTree(undefined, compareJobs)]);
-      lines = { ...Object.fromEntries(byStatus), bySeq: new BTree() } as QueueLines;
-      this.#queues.set(queue, lines);
-    }
-    return lines;
+  #index(queue: string): QueueIndex {
+    return this.#queues.get(queue) ?? NO_JOBS;
   }
+}
 
-  #table(kind: string): RecordTable {
-    let table = this.#records.get(kind);
-    if (!table) {
-      table = { byKey: new Map(), ordered: new BTree(undefined, compareRecords) };
-      this.#records.set(kind, table);
-    }
-    return table;
-  }
+export function weightOfJob({ spec, state, payload }: Pick<StoredJob, 'spec' | 'state' | 'payload'>): number {
+  return OVERHEAD + spec.length + state.length + (payload as string).length;
+}
+
+export function weightOfRecord({ key, value }: StoredRecord): number {
+  return OVERHEAD + key.length + value.length;
+}
+
+/** Leaves out the payloads that are over the limit. */
+export function claimedWithin(claimed: Claimed, payloadLimit: number): Claimed {
+  return { ...claimed, jobs: claimed.jobs.map((job) => withinLimit(job, payloadLimit)) };
+}
+
+function withinLimit(job: StoredJob, payloadLimit: number): StoredJob {
+  return (job.payload as string).length > payloadLimit ? { ...job, payload: undefined } : job;
 }
 
 function assemble(
@@ -193,44 +246,4 @@ function assemble(
   version: number,
 ): StoredJob {
   return { id, seq, queue, name, spec, payload, status, hold, rank, at, lease, state, version };
-}
-
-function startOf(hold: string): JobCursor {
-  return { hold, place: Number.MIN_SAFE_INTEGER, seq: 0, id: '' };
-}
-
-function withinLimit(job: StoredJob, payloadLimit: number): StoredJob {
-  return (job.payload as string).length > payloadLimit ? { ...job, payload: undefined } : job;
-}
-
-function compareText(a: string, b: string): number {
-  return a === b ? 0 : a < b ? -1 : 1;
-}
-
-function compareJobs(a: JobCursor, b: JobCursor): number {
-  return compareText(a.hold, b.hold) || a.place - b.place || a.seq - b.seq;
-}
-
-function compareRecords(a: RecordPosition, b: RecordPosition): number {
-  return a.at - b.at || compareText(a.key, b.key);
-}
-
-function* past<Key, Value>(
-  tree: BTree<Key, Value>,
-  after: Key | undefined,
-  descending: boolean,
-): Iterable<Value> {
-  const first = descending ? tree.nextLowerKey(after) : tree.nextHigherKey(after);
-  if (first === undefined) return;
-  for (const [, value] of descending ? tree.entriesReversed(first) : tree.entries(first)) yield value;
-}
-
-/** The leading values that pass the test, `limit` at most. */
-function take<Value>(values: Iterable<Value>, limit: number, test?: (value: Value) => boolean): Value[] {
-  const taken: Value[] = [];
-  for (const value of values) {
-    if (taken.length >= limit || (test && !test(value))) break;
-    taken.push(value);
-  }
-  return taken;
 }

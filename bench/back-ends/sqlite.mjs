@@ -1,6 +1,5 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { startFolder } from '../folder.mjs';
 import { jobmap } from '../jobmap.mjs';
 
 const silent = { debug() {}, info() {}, warn() {}, error: console.error };
@@ -48,16 +47,4 @@ export const contenders = [
 
 export const targets = { add: 0.8, 'add-100': 4, bulk: 1, 'drain-1': 10, 'drain-10': 10, 'drain-100': 10 };
 
-export async function start() {
-  const folder = mkdtempSync(join(tmpdir(), 'jobmap-bench-'));
-  const stop = async () => rmSync(folder, { recursive: true, force: true });
-  return {
-    stop,
-    /** An empty place for one measurement. */
-    async fresh() {
-      await stop();
-      mkdirSync(folder);
-      return { url: `sqlite:${join(folder, 'jobs.db')}` };
-    },
-  };
-}
+export const start = () => startFolder((folder) => `sqlite:${join(folder, 'jobs.db')}`);

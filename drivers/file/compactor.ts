@@ -6,7 +6,8 @@ import { writeSnapshot } from './snapshot.js';
 
 /** Waste below this is not worth the syncs of a compaction. */
 const MIN_WASTE = 4 * 2 ** 20;
-const RETRY_MS = 5000;
+/** Each failed try leaves one more journal, and may fill the disk for a moment. */
+const RETRY_MS = 30_000;
 
 /**
  * Ends the journal and writes a snapshot, while writing goes on in the next journal. Any process may

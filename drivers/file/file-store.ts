@@ -34,7 +34,7 @@ const FOLLOW_MS = 250;
  * locked, so a process that dies or freezes holds up no other.
  */
 export class FileStore implements Store {
-  readonly traits: StoreTraits = { name: 'The file queue', lanes: 1, batchWrites: 2000 };
+  readonly traits: StoreTraits = { name: 'file', lanes: 1, batchWrites: 2000 };
   readonly presence: SocketPresence;
   readonly #folder: Folder;
   readonly #isDurable: boolean;
@@ -42,8 +42,8 @@ export class FileStore implements Store {
   readonly #compactor: Compactor;
   readonly #watches = new Set<() => void>();
   readonly #follower = new Alarm(() => this.#follow(), { keepsAlive: false });
-  /** Past this, more jobs could leave the store too big to be opened and drained. */
-  readonly #maxWeight = getHeapStatistics().heap_size_limit / 2;
+  /** More could leave the store too big to open and drain: text beyond Latin-1 takes twice its weight. */
+  readonly #maxWeight = getHeapStatistics().heap_size_limit * 0.4;
   #isClosed = false;
 
   constructor(folder: Folder, durability: Durability) {

@@ -1,9 +1,10 @@
 import {
   chmodSync,
-  chownSync,
   closeSync,
   constants,
   existsSync,
+  fchmodSync,
+  fchownSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -81,23 +82,27 @@ export class Folder {
 
   /** Makes an empty file, unless it is there. */
   create(path: string): void {
+    const { mode, owner } = this.access();
+    let fd: number | undefined;
     try {
-      closeSync(openSync(path, 'wx', 0o600));
+      fd = openSync(path, 'wx', mode);
+      fchmodSync(fd, mode);
+      if (owner) fchownSync(fd, owner.uid, owner.gid);
     } catch (error) {
-      if (codeOf(error) === 'EEXIST') return;
-      throw error;
+      if (codeOf(error) !== 'EEXIST') throw error;
+    } finally {
+      if (fd !== undefined) closeSync(fd);
     }
-    this.adopt(path);
   }
 
   /**
-   * Gives a new file its permissions and owner. It takes after the snapshot, so that a passing
+   * The permissions and owner to give a new file. It takes after the snapshot, so that a passing
    * process, such as a script run as root, does not shut out the queue's own user.
    */
-  adopt(path: string): void {
+  access(): { mode: number; owner: Pick<Stats, 'uid' | 'gid'> | undefined } {
     const model = statOf(this.pathOf('snapshot', this.newestSnapshot()));
-    chmodSync(path, this.#modes.fileMode ?? (model ? model.mode & 0o777 : 0o600));
-    if (model && process.geteuid?.() === 0) chownSync(path, model.uid, model.gid);
+    const mode = this.#modes.fileMode ?? (model ? model.mode & 0o777 : 0o600);
+    return { mode, owner: process.geteuid?.() === 0 ? model : undefined };
   }
 
   /** Puts a folder's names on the disk. Windows does that by itself, and cannot open a folder. */
@@ -119,7 +124,7 @@ export class Folder {
   }
 
   #files(kind?: FileKind): { path: string; generation: number }[] {
-    return readdirSync(this.path).flatMap((name) => {
+    return (existsSync(this.path) ? readdirSync(this.path) : []).flatMap((name) => {
       const match = NAME.exec(name);
       if (!match || (kind && match[2] !== kind)) return [];
       return { path: join(this.path, name), generation: Number(match[1]) };

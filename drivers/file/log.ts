@@ -5,6 +5,8 @@ import { crc32 } from 'node:zlib';
 import { newId } from '../../src/values/id.js';
 import { damaged, failedSync, shortWrite, tooLong } from './errors.js';
 
+const syncData = promisify(fdatasync);
+
 const NEWLINE = 10;
 const READ_BYTES = 2 ** 18;
 /** Every line starts with the checksum of the rest of it. No format may change this, or the `Stamp`. */
@@ -99,7 +101,7 @@ export class Log<Entry extends object> {
   async #syncOnce(): Promise<void> {
     const position = this.#position;
     try {
-      await promisify(fdatasync)(this.#fd);
+      await syncData(this.#fd);
       this.#synced = Math.max(this.#synced, position);
     } catch (error) {
       throw failedSync(error, this.path);

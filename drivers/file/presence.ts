@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, lchownSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { messageOf } from '../../src/errors.js';
@@ -36,7 +36,7 @@ export class SocketPresence implements Presence {
       await this.release(workerId);
       // Without `exclusive`, a cluster's primary process would hold the socket.
       await this.#reach(workerId, (path) => once(server.listen({ path, exclusive: true }), 'listening'));
-      if (!IS_WINDOWS) this.#folder.adopt(path);
+      if (!IS_WINDOWS) this.#share(path);
     } catch (error) {
       server.close();
       this.hazard = `A crashed worker's jobs would wait out their "ttr", since no socket can be made in ${this.#folder.path}: ${messageOf(error)}. Use a short path on a local file system.`;
@@ -73,19 +73,26 @@ export class SocketPresence implements Presence {
     for (const workerId of this.#servers.keys()) await this.release(workerId);
   }
 
+  /** Only those who may write to a socket can probe it. */
+  #share(path: string): void {
+    const { mode, owner } = this.#folder.access();
+    chmodSync(path, mode);
+    if (owner) lchownSync(path, owner.uid, owner.gid);
+  }
+
   #isRefused(workerId: string, path: string): Promise<boolean> {
     return new Promise((resolve) => {
       const probe = connect({ path }, () => {
         probe.unref().resume();
         resolve(false);
       });
+      let failure = '';
       probe.on('error', (error) => {
-        this.#probes.delete(workerId);
-        resolve(['ECONNREFUSED', 'ENOENT'].includes(codeOf(error)));
+        failure = codeOf(error);
       });
       probe.on('close', () => {
         this.#probes.delete(workerId);
-        resolve(false);
+        resolve(failure === 'ECONNREFUSED' || failure === 'ENOENT');
       });
       this.#probes.set(workerId, probe);
     });

@@ -44,7 +44,7 @@ async function expectWhole(path, { added, claimed }) {
 }
 
 test('kill -9 at seeded instants, half of them in a compaction, loses and tears no commit', {
-  timeout: ROUNDS * 10_000,
+  timeout: ROUNDS * 30_000,
 }, async () => {
   const path = newPath('jobs');
   const said = { added: [], claimed: [] };

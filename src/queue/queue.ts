@@ -36,8 +36,12 @@ export interface StopOptions {
   grace?: Duration | undefined;
 }
 
-/** Opens the driver of a queue. */
-export type OpenDriver = (host: DriverHost, setup: Setup) => Promise<Driver>;
+/** Opens the driver of a queue. `handles` tells whether the queue has a handler for a job name. */
+export type OpenDriver = (
+  host: DriverHost,
+  setup: Setup,
+  handles: (name: string) => boolean,
+) => Promise<Driver>;
 
 /**
  * A typed job queue on any back end: it adds jobs and works on them. `Jobs` maps each job name to
@@ -76,7 +80,8 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.middleware = { push, exec } as unknown as this['middleware'];
     this.#setup = setup;
     this.#plugins = new Plugins(setup.events);
-    this.#connection = new Connection(() => open(host, setup), this.#plugins);
+    const handles = (name: string): boolean => this.#crew.handlers.get(name) !== undefined;
+    this.#connection = new Connection(() => open(host, setup, handles), this.#plugins);
     this.#producer = new Producer(setup, push, this.#connection);
     this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, this.workerId);
     this.#plugins.install(options.plugins ?? [], this);
@@ -216,6 +221,15 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
   /** For subclasses: the open driver. */
   protected async connect(): Promise<Driver> {
     return this.#connection.driver();
+  }
+
+  /**
+   * For subclasses: runs the jobs of another driver, and waits for the adds that their handlers
+   * began. When the signal aborts, what is left is handed back at once.
+   */
+  protected async drainFrom(driver: Driver, concurrency: number, timeUp: AbortSignal): Promise<void> {
+    await this.#crew.drainFrom(driver, concurrency, timeUp);
+    await this.#producer.flushed();
   }
 
   /** For subclasses: adds a job inside a synchronous transaction. */

@@ -32,11 +32,14 @@ export interface Driver<Held extends Reservation = Reservation> {
   completeWithin?(tx: unknown, reservation: Held, state: JobState): Promise<WasCommitted> | WasCommitted;
 
   /** Says that a worker is on these queues, until the returned function is called. Comes before `reserve`. */
-  attend?(queues: readonly string[], listener: WorkerListener): Promise<() => void>;
+  attend?(queues: readonly string[], listener: WorkerListener): Promise<Leave>;
 
   /** Sends what is pending, then ends the driver's own connections. */
   close(): Promise<void>;
 }
+
+/** Says that a worker has ended. Its `stop` waits for the promise, if there is one. */
+export type Leave = () => Promise<void> | void;
 
 /** Tells whether the user's transaction was committed. */
 export type WasCommitted = () => Promise<boolean>;
@@ -92,6 +95,12 @@ export interface Demand {
   readonly limit: number;
   /** When given, parked jobs come back first: this many at most for each job name. */
   readonly roomFor?: ((name: string) => number) | undefined;
+  /** The worker ends by itself, so it is not to be kept waiting by a long poll. */
+  readonly isDraining?: boolean | undefined;
+  /** The worker wants one job in all, so nothing is to be read ahead. */
+  readonly isSingle?: boolean | undefined;
+  /** The worker ends if it gets no job. Otherwise a driver may answer with none, and `wake` it later. */
+  readonly isLastLook?: boolean | undefined;
 }
 
 /** The answer to a {@link Demand}. */

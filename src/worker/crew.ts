@@ -1,5 +1,6 @@
 import { QueueClosedError, QueueError } from '../errors.js';
 import type { Connection } from '../queue/connection.js';
+import type { Driver, Leave } from '../store/driver.js';
 import { checkKeys, checkSignal } from '../values/checks.js';
 import { parseDuration } from '../values/duration.js';
 import { Alarm, outageDelayMs, sleep } from '../values/timers.js';
@@ -17,10 +18,13 @@ class Shift {
   isQuiet = false;
   done: Promise<unknown> = Promise.resolve();
   readonly plan: WorkPlan;
+  /** Where its jobs come from, if not from the queue's own driver. */
+  readonly driver: Driver | undefined;
   readonly #stopped = new AbortController();
 
-  constructor(plan: WorkPlan) {
+  constructor(plan: WorkPlan, driver?: Driver) {
     this.plan = plan;
+    this.driver = driver;
   }
 
   /** Aborts when the shift is told to stop. */
@@ -79,6 +83,12 @@ export class Crew {
       );
     }
     await this.#begin(shift, this.handlers, signal, () => shift.stop(DEFAULT_GRACE_MS));
+  }
+
+  async drainFrom(driver: Driver, concurrency: number, timeUp: AbortSignal): Promise<void> {
+    const plan = planWork({ concurrency }, this.#parts.setup.name, { isDraining: true, isSingle: false });
+    const shift = new Shift(plan, driver);
+    await this.#begin(shift, this.handlers, timeUp, () => shift.stop(0));
   }
 
   async processNext(options: Pick<WorkOptions, 'queues'>): Promise<boolean> {
@@ -171,11 +181,11 @@ export class Crew {
   }
 
   /** `run` keeps trying through an outage. The others have a caller who should hear of it. */
-  async #join(shift: Shift, stations: Stations): Promise<{ worker: Worker; leave?: () => void } | undefined> {
+  async #join(shift: Shift, stations: Stations): Promise<{ worker: Worker; leave?: Leave } | undefined> {
     const { plan, stopped } = shift;
     for (let failures = 1; !stopped.aborted; failures++) {
       try {
-        const driver = await this.#connection.ready();
+        const driver = shift.driver ?? (await this.#connection.ready());
         const worker = new Worker({ ...this.#parts, driver, stations }, plan);
         return stopped.aborted ? undefined : { worker, leave: await driver.attend?.(plan.queues, worker) };
       } catch (error) {

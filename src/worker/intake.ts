@@ -123,7 +123,7 @@ export class Intake {
 
   async #request(wanted: number, running: number, isAtRest: boolean): Promise<void> {
     const { driver, plugins } = this.#host;
-    const { queues, isDraining } = this.#plan;
+    const { queues, isDraining, isSingle } = this.#plan;
     const [round, wakes] = [this.#round, this.#wakes];
     this.#requests++;
     this.#requested += wanted;
@@ -133,12 +133,14 @@ export class Intake {
         : wanted;
       this.#wasRefused = limit === 0;
       const backlogged = [...this.#backlogged];
-      const roomFor = this.#unparking(isAtRest && isDraining, limit);
-      const supply = limit > 0 ? await driver.reserve({ queues, limit, roomFor }) : { jobs: [], more: false };
+      const isLastLook = isAtRest && isDraining;
+      const roomFor = this.#unparking(isLastLook, limit);
+      const demand = { queues, limit, roomFor, isDraining, isSingle, isLastLook };
+      const supply = limit > 0 ? await driver.reserve(demand) : { jobs: [], more: false };
       this.#failures = 0;
       for (const name of supply.stillParked ? backlogged : []) this.#endBacklog(name, supply);
       this.#receive(supply.jobs, round);
-      const isLast = !supply.more && (limit > 0 || this.#plan.isSingle);
+      const isLast = !supply.more && (limit > 0 || isSingle);
       this.foundNothing = isAtRest && isLast && supply.jobs.length === 0;
       if (!supply.more) this.#rest(supply, wakes === this.#wakes);
     } catch (error) {

@@ -1,0 +1,95 @@
+import type { Demand, Reservation, Supply } from '../../src/store/driver.js';
+import { encodeData, leaseMarginMs, lenient, parseSpec, parseState } from '../../src/store/job-data.js';
+import { DEFAULT_TTR_MS } from '../../src/store/job-data.js';
+import type { Setup } from '../../src/queue/queue-options.js';
+import { Alarm } from '../../src/values/timers.js';
+import type { Letter } from './envelope.js';
+
+/** How long a job may be held without starting. Its lease is that much longer. */
+export const SHELF_LIFE_MS = 2000;
+/** With this many jobs waiting for room in their handlers, no more are fetched. */
+const MAX_PARKED = 20;
+
+/** A job that goes back to its back end if it has not started by a `performance.now()` time. */
+export interface Perishable extends Reservation {
+  readonly staleAt: number;
+}
+
+/** A job's time to run on this queue object. */
+export function ttrMsOf({ name, spec }: Letter, { defaults }: Setup): number {
+  return lenient(parseSpec, spec).ttrMs ?? defaults.of(name).plan.spec.ttrMs ?? DEFAULT_TTR_MS;
+}
+
+/** How long the back end must keep a job from other workers, so that it can run for this long. */
+export function leaseSeconds(ttrMs: number): number {
+  return Math.ceil((SHELF_LIFE_MS + ttrMs + leaseMarginMs(ttrMs)) / 1000);
+}
+
+/**
+ * Jobs that are reserved and have not started. Giving one back to these back ends takes several
+ * requests and loses its place, so it is first kept here for a moment.
+ */
+export class Shelf<Held extends Perishable> {
+  readonly #giveBack: (jobs: Held[]) => void;
+  readonly #staleAlarm = new Alarm(() => this.#sweep(performance.now()));
+  #ready: Held[] = [];
+  #parked: Held[] = [];
+  #nextStaleAt = Infinity;
+
+  constructor(giveBack: (jobs: Held[]) => void) {
+    this.#giveBack = giveBack;
+  }
+
+  /** How many jobs could start. */
+  get size(): number {
+    return this.#ready.length;
+  }
+
+  get isCrowded(): boolean {
+    return this.#parked.length >= MAX_PARKED;
+  }
+
+  add(job: Held): void {
+    this.#ready.push(job);
+    this.#watch(job);
+  }
+
+  /** Keeps a job until its handler has room. */
+  park(job: Held): void {
+    this.#parked.push({ ...job, state: encodeData({ ...lenient(parseState, job.state), parked: true }) });
+    this.#watch(job);
+  }
+
+  take({ limit, roomFor }: Demand): Supply<Held> {
+    // After a blocked event loop this can come before the alarm.
+    if (performance.now() >= this.#nextStaleAt) this.#sweep(performance.now());
+    const jobs: Held[] = [];
+    if (roomFor) {
+      const fits = ({ name }: Held): boolean =>
+        jobs.length < limit && jobs.filter((job) => job.name === name).length < roomFor(name);
+      for (const job of this.#parked.splice(0)) (fits(job) ? jobs : this.#parked).push(job);
+    }
+    jobs.push(...this.#ready.splice(0, limit - jobs.length));
+    return { jobs, more: jobs.length > 0, stillParked: roomFor && this.#parked.map(({ name }) => name) };
+  }
+
+  /** Gives back every job. */
+  clear(): void {
+    this.#sweep(Infinity);
+  }
+
+  #watch({ staleAt }: Held): void {
+    this.#nextStaleAt = Math.min(this.#nextStaleAt, staleAt);
+    this.#staleAlarm.ringBy(staleAt);
+  }
+
+  #sweep(now: number): void {
+    const stale = [...this.#parked, ...this.#ready].filter(({ staleAt }) => staleAt <= now);
+    this.#ready = this.#ready.filter(({ staleAt }) => staleAt > now);
+    this.#parked = this.#parked.filter(({ staleAt }) => staleAt > now);
+    this.#staleAlarm.clear();
+    this.#nextStaleAt = Infinity;
+    for (const job of [...this.#parked, ...this.#ready]) this.#watch(job);
+    if (stale.length > 0) this.#giveBack(stale);
+  }
+}

@@ -1,0 +1,191 @@
+import { QueueError } from '../../src/errors.js';
+import type { Verdict } from '../../src/store/driver.js';
+import { encodeData, type JobState, lenient, parseSpec, withError } from '../../src/store/job-data.js';
+import { lasting, type Note, unreadable } from '../plain/envelope.js';
+import type { PlainHost } from '../plain/plain-queue.js';
+import { type Perishable, SHELF_LIFE_MS } from '../plain/shelf.js';
+import { MAX_BYTES } from './batcher.js';
+import type { Client } from './client.js';
+import { type Destination, draftCopy, hasRoomForNote } from './drafts.js';
+import { Mailbox } from './mailbox.js';
+import { MAX_DELAY_MS, type Message, sizeOf } from './message.js';
+import type { SqsTarget } from './options.js';
+import { type Policy, readPolicy } from './policy.js';
+import { attachedNote, readMessage } from './reader.js';
+
+const REMEMBERED = 1000;
+
+/** A job, with the delivery that brought it. */
+export interface Held extends Perishable {
+  readonly message: Message;
+  readonly note: Note;
+}
+
+/** What a message turned out to be. */
+export type Arrival =
+  | { readonly kind: 'job'; readonly held: Held }
+  | { readonly kind: 'early'; readonly note: Note; readonly delayMs: number }
+  | { readonly kind: 'dead'; readonly note: Note }
+  | { readonly kind: 'nothing' };
+
+/** Where a message is after it was passed on: `replaced` by a copy and yet to be deleted, or `kept` in its place. */
+export type Fate = 'replaced' | 'kept' | Extract<Verdict, 'lost'>;
+
+/**
+ * Reads messages, and passes on those whose job is not done. A message cannot be changed, so a job
+ * goes on either as a copy with a new note, or in its place, where only the count of receives grows.
+ */
+export class Courier {
+  readonly mailbox: Mailbox;
+  readonly host: PlainHost;
+  policy: Policy;
+  readonly #client: Client;
+  readonly #decode: SqsTarget['decode'];
+  /** The notes of messages that this process kept in their place, by message id. */
+  readonly #kept = new Map<string, { note: Note; receives: number }>();
+  #deadLetters: Mailbox | undefined;
+
+  constructor(
+    parts: { client: Client; mailbox: Mailbox; policy: Policy; deadLetterUrl: string | undefined },
+    decode: SqsTarget['decode'],
+    host: PlainHost,
+  ) {
+    this.mailbox = parts.mailbox;
+    this.host = host;
+    this.policy = parts.policy;
+    this.#client = parts.client;
+    this.#decode = decode;
+    if (parts.deadLetterUrl) this.#deadLetters = new Mailbox(parts.client, parts.deadLetterUrl);
+  }
+
+  get destination(): Destination {
+    return { isFifo: this.mailbox.isFifo, maxBytes: this.policy.maxBytes };
+  }
+
+  /** Whether a copy is as good as the message itself. On a FIFO queue it would lose its place in the group. */
+  canCopy(message: Message): boolean {
+    return !this.mailbox.isFifo && hasRoomForNote(message, this.destination);
+  }
+
+  /** `redeliveries` says what earlier receives count as, unless this process knows what became of them. */
+  read(message: Message, redeliveries: 'failures' | 'crashes'): Arrival {
+    const { setup } = this.host;
+    const known = this.#kept.get(message.id);
+    let read: ReturnType<typeof readMessage>;
+    try {
+      read = readMessage(message, this.#decode, setup);
+    } catch (thrown) {
+      const { message: why, cause } = thrown as QueueError;
+      const error = unreadable(`Message ${message.id} of "${this.mailbox.name}" cannot be read. ${why}`, cause);
+      return { kind: 'dead', note: this.condemn(attachedNote(message) ?? {}, error) };
+    }
+    if (!read) return { kind: 'nothing' };
+    const { name, payload } = read.letter;
+    const id = read.note.id ?? message.id;
+    const note = { ...(known?.note ?? read.note), id };
+    if (note.dead) return { kind: 'dead', note };
+    const delayMs = (note.runAt ?? 0) - Date.now();
+    if (delayMs > 0) return { kind: 'early', note, delayMs };
+
+    const unexplained = message.receives - 1 - (known?.receives ?? 0);
+    const state = unexplained > 0 ? counted(note.state ?? {}, redeliveries, unexplained) : note.state;
+    // SQS would move it after this failure unannounced, and in a Lambda batch the rest of its group with it.
+    const isLastAttempt = this.#isLastReceive(message) && !this.canCopy(message);
+    const spec = isLastAttempt ? encodeData({ ...lenient(parseSpec, read.letter.spec), attempts: 1 }) : read.letter.spec;
+    const reservation = { id, name, queue: setup.name, payload, spec, state: state ? encodeData(state) : '' };
+    const staleAt = performance.now() + SHELF_LIFE_MS;
+    return { kind: 'job', held: { ...reservation, staleAt, message, note: { ...note, state } } };
+  }
+
+  /** Reports why a message will not run, and gives the note of its dead letter. */
+  condemn(note: Note, error: QueueError): Note {
+    this.host.setup.events.report(error);
+    return { ...note, state: lasting({ errors: withError(note.state ?? {}, error, Date.now()) }) };
+  }
+
+  /** Has the job come again after the delay, as a copy if it can. That resets the count of receives. */
+  async resend(message: Message, note: Note, delayMs: number): Promise<Fate> {
+    if (!this.canCopy(message)) return this.keep(message, note, delayMs);
+    return this.#copy(message, note, delayMs);
+  }
+
+  /** Has the job come again in its place, unless the redrive policy would take that for one failure too many. */
+  async keep(message: Message, note: Note, delayMs: number): Promise<Fate> {
+    const { isFifo, name } = this.mailbox;
+    // Where one receive is all that is allowed, a FIFO copy would come at once and be copied again, without end.
+    const wouldSpin = isFifo && this.policy.maxReceives === 1 && delayMs > 0;
+    if (!this.#isLastReceive(message) || wouldSpin) return this.#hide(message, note, delayMs);
+    if (isFifo) {
+      const text = `Job ${note.id} has used up the receives of "${name}" without failing, and goes to the end of its group. Raise maxReceiveCount in the redrive policy.`;
+      this.host.setup.events.report(new QueueError('INVALID_STATE', text));
+    }
+    return this.#copy(message, note, delayMs);
+  }
+
+  /** Sends a job that has failed for good to the dead-letter queue. With none, it stays in this queue. */
+  async bury(message: Message, note: Note): Promise<Fate> {
+    if (message.isReplaced) return 'replaced';
+    const deadLetters = await this.deadLetters();
+    if (!deadLetters) {
+      const text = `Job ${note.id ?? message.id} has failed for good, and stays in "${this.mailbox.name}" because that has no dead-letter queue. Set "deadLetterUrl", or give the queue a redrive policy.`;
+      this.host.setup.events.report(new QueueError('INVALID_STATE', text));
+      const dead = { ...note, dead: true } as const;
+      return this.canCopy(message) ? this.#copy(message, dead, MAX_DELAY_MS) : this.#hide(message, dead, MAX_DELAY_MS);
+    }
+    // Without its counts, so that it has all of its attempts again, whoever moves it back.
+    const epitaph = { id: note.id, state: { meta: note.state?.meta, errors: note.state?.errors } };
+    const maxBytes = Math.min(MAX_BYTES, this.policy.maxBytes);
+    await deadLetters.send(draftCopy(message, epitaph, 0, { isFifo: deadLetters.isFifo, maxBytes }));
+    message.isReplaced = true;
+    return 'replaced';
+  }
+
+  /** The dead-letter queue. While there is none, the redrive policy is read anew, since one may have been added. */
+  async deadLetters(): Promise<Mailbox | undefined> {
+    if (this.#deadLetters) return this.#deadLetters;
+    if (!this.policy.redriveUrl) this.policy = await readPolicy(this.mailbox);
+    const { redriveUrl } = this.policy;
+    if (redriveUrl) this.#deadLetters ??= new Mailbox(this.#client, redriveUrl);
+    return this.#deadLetters;
+  }
+
+  async flushed(): Promise<void> {
+    await Promise.all([this.mailbox.flushed(), this.#deadLetters?.flushed()]);
+  }
+
+  #isLastReceive({ receives }: Message): boolean {
+    return receives >= this.policy.maxReceives;
+  }
+
+  async #copy(message: Message, note: Note, delayMs: number): Promise<Fate> {
+    if (message.isReplaced) return 'replaced';
+    // Another worker may have the message by now, and a copy would make two jobs of one.
+    if (performance.now() > message.hiddenUntil) return 'lost';
+    const draft = draftCopy(message, note, delayMs, this.destination);
+    if (sizeOf(draft) > this.policy.maxBytes) return this.#hide(message, note, delayMs);
+    try {
+      await this.mailbox.send(draft);
+    } catch (error) {
+      if ((error as QueueError).retryable) throw error;
+      // A consumer that may not send still retries.
+      this.host.setup.events.report(error as QueueError);
+      return this.#hide(message, note, delayMs);
+    }
+    message.isReplaced = true;
+    return 'replaced';
+  }
+
+  async #hide(message: Message, note: Note, delayMs: number): Promise<Fate> {
+    if (performance.now() > message.hiddenUntil) return 'lost';
+    const runAt = delayMs > MAX_DELAY_MS ? Date.now() + delayMs - 1000 : undefined;
+    this.#kept.delete(message.id);
+    this.#kept.set(message.id, { note: { ...note, runAt }, receives: message.receives });
+    if (this.#kept.size > REMEMBERED) this.#kept.delete(this.#kept.keys().next().value as string);
+    return (await this.mailbox.hide(message, Math.ceil(delayMs / 1000))) ? 'kept' : 'lost';
+  }
+}
+
+function counted(state: JobState, as: 'failures' | 'crashes', count: number): JobState {
+  if (as === 'failures') return { ...state, failures: (state.failures ?? 0) + count };
+  return { ...state, crashes: (state.crashes ?? 0) + count, strikes: (state.strikes ?? 0) + count };
+}

@@ -1,0 +1,134 @@
+import type { QueueError } from '../../src/errors.js';
+import type { Demand, Supply } from '../../src/store/driver.js';
+import type { Shelf } from '../plain/shelf.js';
+import { MAX_BATCH } from './batcher.js';
+import type { Held } from './courier.js';
+import type { Mailbox } from './mailbox.js';
+import { MAX_HIDDEN_SECONDS, type Message } from './message.js';
+
+const MAX_POLLS = 16;
+const MAX_WAIT_SECONDS = 20;
+/**
+ * SQS may still hand a message to a poll that was abandoned. So a stopping worker waits for polls up
+ * to this long, and longer ones hide what they bring only briefly, until the worker has seen it.
+ */
+const AWAITED_SECONDS = 2;
+const BRIEFLY_SECONDS = 10;
+/** Messages are read ahead, in full batches, for this much of a second's work. */
+const READ_AHEAD = 0.25;
+
+const RESTING = 'The worker has stopped.';
+
+/** What a receiver needs of its driver. */
+export interface ReceiverHost {
+  readonly mailbox: Mailbox;
+  readonly shelf: Shelf<Held>;
+  /** Puts the jobs among the messages on the shelf. Gives the longest lease that they need, in seconds, or 0. */
+  admit(messages: readonly Message[]): Promise<number>;
+  /** A poll has ended. */
+  wake(): void;
+}
+
+/** Keeps long polls in flight for the jobs that workers ask for. They do not wait for a poll, but are woken. */
+export class Receiver {
+  readonly #host: ReceiverHost;
+  /** Each resolves to how many messages it brought. Those that may be abandoned have a controller. */
+  readonly #polls = new Map<Promise<number>, AbortController | undefined>();
+  #requested = 0;
+  /** How many polls may be in flight: one on an empty queue, and twice as many after each full answer. */
+  #width = 1;
+  /** The lease that the latest jobs needed. Asking for it in the receive saves changing it afterwards. */
+  #hiddenSeconds: number;
+  #idleSince: number | undefined;
+  #failure: QueueError | undefined;
+  /** About how many jobs ended in the last second, as of `#pacedAt`. */
+  #pace = 0;
+  #pacedAt = 0;
+
+  constructor(host: ReceiverHost, hiddenSeconds: number) {
+    this.#host = host;
+    this.#hiddenSeconds = hiddenSeconds;
+  }
+
+  /**
+   * Whether jobs end fast enough to use up a batch within a second. Never on a FIFO queue, where each
+   * message that waits here holds up its group.
+   */
+  get isUnderLoad(): boolean {
+    return !this.#host.mailbox.isFifo && this.#paceNow() >= MAX_BATCH;
+  }
+
+  /** A job has run. */
+  countEnd(): void {
+    this.#pace = this.#paceNow() + 1;
+    this.#pacedAt = performance.now();
+  }
+
+  async reserve(demand: Demand): Promise<Supply<Held>> {
+    for (let wasEmpty = false; ; ) {
+      const failure = this.#failure;
+      this.#failure = undefined;
+      if (failure) throw failure;
+      const supply = this.#host.shelf.take(demand);
+      if (supply.jobs.length > 0 || !demand.isLastLook) {
+        this.#topUp(demand.limit - supply.jobs.length, demand);
+        return supply;
+      }
+      if (!wasEmpty) this.#topUp(demand.limit, demand);
+      if (this.#polls.size === 0) return supply;
+      wasEmpty = (await Promise.race(this.#polls.keys())) === 0;
+    }
+  }
+
+  /** Ends the polls. */
+  async rest(): Promise<void> {
+    for (const controller of this.#polls.values()) controller?.abort(RESTING);
+    await Promise.all(this.#polls.keys());
+    this.#idleSince = undefined;
+    this.#failure = undefined;
+  }
+
+  #paceNow(): number {
+    return this.#pace * Math.exp((this.#pacedAt - performance.now()) / 1000);
+  }
+
+  #topUp(missing: number, { isSingle, isDraining }: Demand): void {
+    const { shelf, mailbox } = this.#host;
+    const ahead = this.isUnderLoad && !isSingle ? Math.min(this.#paceNow() * READ_AHEAD, MAX_POLLS * MAX_BATCH) : 0;
+    while (this.#polls.size < this.#width && !shelf.isCrowded) {
+      const wanted = missing + ahead - shelf.size - this.#requested;
+      if (wanted <= 0) return;
+      // A FIFO batch can hold several jobs of a group. Those behind a failure would go back with a
+      // receive counted against them, and in the end the redrive policy would move them unrun.
+      const count = mailbox.isFifo ? 1 : ahead > 0 ? MAX_BATCH : Math.min(MAX_BATCH, wanted);
+      // The longer the queue has been empty, the longer a poll waits.
+      const idleSeconds = isDraining ? 0 : (performance.now() - (this.#idleSince ?? Infinity)) / 1000;
+      const waitSeconds = Math.min(MAX_WAIT_SECONDS, Math.max(1, Math.floor(idleSeconds / 2)));
+      const controller = waitSeconds > AWAITED_SECONDS ? new AbortController() : undefined;
+      this.#requested += count;
+      const poll: Promise<number> = this.#poll(count, waitSeconds, controller).then((brought) => {
+        this.#polls.delete(poll);
+        this.#requested -= count;
+        this.#host.wake();
+        return brought;
+      });
+      this.#polls.set(poll, controller);
+    }
+  }
+
+  async #poll(count: number, waitSeconds: number, controller: AbortController | undefined): Promise<number> {
+    const hiddenSeconds = controller ? BRIEFLY_SECONDS : Math.min(MAX_HIDDEN_SECONDS, this.#hiddenSeconds);
+    try {
+      const messages = await this.#host.mailbox.receive({ count, waitSeconds, hiddenSeconds, controller });
+      if (messages.length === 0) this.#width = 1;
+      else if (messages.length === count) this.#width = Math.min(MAX_POLLS, this.#width * 2);
+      this.#idleSince = messages.length > 0 ? undefined : (this.#idleSince ?? performance.now());
+      this.#hiddenSeconds = (await this.#host.admit(messages)) || this.#hiddenSeconds;
+      return messages.length;
+    } catch (error) {
+      this.#width = 1;
+      if (controller?.signal.reason !== RESTING) this.#failure = error as QueueError;
+      return 0;
+    }
+  }
+}

@@ -1,0 +1,213 @@
+import { QueueError, UnsupportedError } from '../../src/errors.js';
+import type {
+  Demand,
+  Driver,
+  DriverTraits,
+  Leave,
+  NewJob,
+  Settlement,
+  Supply,
+  Verdict,
+  WorkerListener,
+} from '../../src/store/driver.js';
+import type { JobState } from '../../src/store/job-data.js';
+import { lasting, skipped } from '../plain/envelope.js';
+import { allStored } from '../plain/partial-add.js';
+import { Pending } from '../plain/pending.js';
+import { cannotHonour, type PlainHost, requireOwnQueue } from '../plain/plain-queue.js';
+import { leaseSeconds, Shelf, ttrMsOf } from '../plain/shelf.js';
+import { Client } from './client.js';
+import { type Arrival, Courier, type Fate, type Held } from './courier.js';
+import { draftJob } from './drafts.js';
+import { Mailbox, secondsLeft } from './mailbox.js';
+import type { Message } from './message.js';
+import type { SqsTarget } from './options.js';
+import { readPolicy } from './policy.js';
+import { Receiver } from './receiver.js';
+
+/** Under load a delete waits this long for its batch to fill. */
+const DELETE_LINGER_MS = 100;
+/** A message that was received this often with no outcome is taken to kill its worker. */
+const MAX_CRASHES = 10;
+/** From this many crashes on the core runs a job alone, and other such jobs stand aside this long. */
+const SUSPECT_STRIKES = 2;
+const STAND_ASIDE_MS = 2000;
+/** A FIFO job keeps its place this long while its handler has no room, since going back counts as a receive. */
+const FIFO_PARKING_SECONDS = 300;
+
+/** The Driver of an SQS queue, for producers and for workers that poll. */
+export class SqsDriver implements Driver<Held> {
+  readonly traits: DriverTraits = { name: 'SQS', reserveBatch: 1000, reservesInFlight: 1 };
+  readonly courier: Courier;
+  readonly #client: Client;
+  readonly #receiver: Receiver;
+  readonly #listeners = new Set<WorkerListener>();
+  readonly #errands = new Pending();
+  readonly #shelf = new Shelf<Held>((jobs) => {
+    for (const { message, note } of jobs) this.#inBackground(message, this.courier.resend(message, note, 0));
+  });
+  #suspect: Message | undefined;
+
+  private constructor(client: Client, courier: Courier) {
+    this.courier = courier;
+    this.#client = client;
+    this.#receiver = new Receiver(
+      {
+        mailbox: courier.mailbox,
+        shelf: this.#shelf,
+        admit: async (messages) => Math.max(0, ...(await Promise.all(messages.map((each) => this.#admit(each))))),
+        wake: () => this.#wake(),
+      },
+      leaseSeconds(courier.host.setup.defaults.longestTtrMs),
+    );
+  }
+
+  static async open(target: SqsTarget, host: PlainHost): Promise<SqsDriver> {
+    const client = await Client.open(target.client, target.address);
+    try {
+      const mailbox = new Mailbox(client, await client.urlOf(target.address));
+      const policy = await readPolicy(mailbox);
+      const deadLetterUrl = target.deadLetters && (await client.urlOf(target.deadLetters));
+      return new SqsDriver(client, new Courier({ client, mailbox, policy, deadLetterUrl }, target.decode, host));
+    } catch (error) {
+      client.close();
+      throw error;
+    }
+  }
+
+  async push(jobs: readonly NewJob[], tx?: unknown): Promise<undefined> {
+    const { mailbox, destination, host } = this.courier;
+    if (tx !== undefined) throw cannotHonour('SQS', 'tx', 'Add the job after the commit.');
+    requireOwnQueue('SQS', 'queue', jobs.map(({ queue }) => queue), host.setup.name);
+    const drafts = jobs.map((job) => draftJob(job, destination));
+    await allStored(drafts.map((draft) => mailbox.send(draft)));
+  }
+
+  async attend(queues: readonly string[], listener: WorkerListener): Promise<Leave> {
+    requireOwnQueue('SQS', 'queues', queues, this.courier.host.setup.name);
+    this.#listeners.add(listener);
+    return async () => {
+      this.#listeners.delete(listener);
+      if (this.#listeners.size === 0) await this.#rest();
+    };
+  }
+
+  reserve(demand: Demand): Promise<Supply<Held>> {
+    return this.#receiver.reserve(demand);
+  }
+
+  settle(settlements: readonly Settlement<Held>[]): Promise<(Verdict | QueueError)[]> {
+    return Promise.all(settlements.map((each) => this.#settle(each).catch((error: QueueError) => error)));
+  }
+
+  /** A message has no place for a state. That travels with the job's next attempt. */
+  async amend({ message }: Held, _: JobState, runForMs?: number): Promise<Verdict> {
+    const leftMs = message.hiddenUntil - performance.now();
+    if (leftMs <= 0) return 'lost';
+    // Once extended, a job asks for its lease again with every progress report.
+    if (runForMs === undefined || leftMs >= leaseSeconds(runForMs) * 1000 - 2000) return 'ok';
+    const isHeld = await this.courier.mailbox.hide(message, leaseSeconds(runForMs));
+    if (isHeld && runForMs > secondsLeft(message) * 1000)
+      throw new UnsupportedError('SQS hides a message for 12 hours at most from its receive. Split the job.');
+    return isHeld ? 'ok' : 'lost';
+  }
+
+  async close(): Promise<void> {
+    await this.#rest();
+    await this.courier.flushed();
+    this.#client.close();
+  }
+
+  async #rest(): Promise<void> {
+    // First the polls, or they would bring back at once what the shelf gives up.
+    await this.#receiver.rest();
+    if (this.#listeners.size === 0) this.#shelf.clear();
+    await this.#errands.ended();
+  }
+
+  /** Gives the lease that the message's job needs, in seconds, or 0 if it has none to run. */
+  async #admit(message: Message): Promise<number> {
+    const { courier } = this;
+    const isCopyable = courier.canCopy(message);
+    // Such a message goes on as a copy after every outcome, so it comes twice only if there was none.
+    const arrival = courier.read(message, isCopyable ? 'crashes' : 'failures');
+    const leaving = this.#turnAway(message, arrival, isCopyable);
+    if (leaving || arrival.kind !== 'job') {
+      this.#inBackground(message, leaving ?? Promise.resolve('replaced'));
+      return 0;
+    }
+    const seconds = leaseSeconds(ttrMsOf(arrival.held, courier.host.setup));
+    const leftSeconds = (message.hiddenUntil - performance.now()) / 1000;
+    // Set before the start and for the whole time to run, so that a blocked event loop loses nothing.
+    const fits = leftSeconds > Math.min(seconds, secondsLeft(message)) - 1.5 && leftSeconds <= seconds * 2;
+    if (fits || (await courier.mailbox.hide(message, seconds))) this.#shelf.add(arrival.held);
+    return seconds;
+  }
+
+  /** Passes on a message that is not to run now. */
+  #turnAway(message: Message, arrival: Arrival, isCopyable: boolean): Promise<Fate> | undefined {
+    const { courier } = this;
+    if (arrival.kind === 'early') return courier.resend(message, arrival.note, arrival.delayMs);
+    if (arrival.kind === 'dead') return courier.bury(message, arrival.note);
+    if (arrival.kind === 'nothing' || !isCopyable) return undefined;
+    const { id, note } = arrival.held;
+    if ((note.state?.strikes ?? 0) < SUSPECT_STRIKES) return undefined;
+    if (message.receives > MAX_CRASHES) {
+      const text = `Job ${id} was received ${MAX_CRASHES} times with no outcome, so it seems to kill its worker.`;
+      return courier.bury(message, courier.condemn(note, new QueueError('WORKER_CRASHED', text)));
+    }
+    // If the suspect at hand kills the process, a copy has no receive counted against it.
+    if (this.#suspect && this.#suspect.hiddenUntil > performance.now()) return courier.resend(message, note, STAND_ASIDE_MS);
+    this.#suspect = message;
+    return undefined;
+  }
+
+  async #settle({ reservation: held, outcome, state, delayMs }: Settlement<Held>): Promise<Verdict> {
+    const { courier } = this;
+    const { id, message } = held;
+    if (outcome === 'unstarted') {
+      this.#shelf.add(held);
+      this.#wake();
+      return 'ok';
+    }
+    if (outcome === 'parked') return this.#park(held);
+    this.#receiver.countEnd();
+    if (outcome === 'done') return this.#finish(message, 'replaced');
+    const note = { id, state: lasting(state) };
+    return this.#finish(message, await (outcome === 'failed' ? courier.bury(message, note) : courier.resend(message, note, delayMs)));
+  }
+
+  async #park(held: Held): Promise<Verdict> {
+    const { courier } = this;
+    const { message } = held;
+    if (!courier.host.handles(held.name)) {
+      const { note, delayMs } = skipped(held.note);
+      return this.#finish(message, await courier.resend(message, note, delayMs));
+    }
+    if (!courier.mailbox.isFifo) this.#shelf.park(held);
+    else {
+      const staleAt = performance.now() + FIFO_PARKING_SECONDS * 1000;
+      const seconds = FIFO_PARKING_SECONDS + leaseSeconds(ttrMsOf(held, courier.host.setup));
+      if (await courier.mailbox.hide(message, seconds)) this.#shelf.park({ ...held, staleAt });
+    }
+    return 'ok';
+  }
+
+  async #finish(message: Message, fate: Fate): Promise<Verdict> {
+    if (this.#suspect === message) this.#suspect = undefined;
+    if (fate !== 'replaced') return fate === 'kept' ? 'ok' : 'lost';
+    const lingerMs = this.#receiver.isUnderLoad && this.#listeners.size > 0 ? DELETE_LINGER_MS : 0;
+    return (await this.courier.mailbox.delete(message, lingerMs)) ? 'ok' : 'lost';
+  }
+
+  /** If this fails, the message comes again when its visibility timeout ends. */
+  #inBackground(message: Message, leaving: Promise<Fate>): void {
+    this.#errands
+      .add(leaving.then((fate) => this.#finish(message, fate)))
+      .catch((error: QueueError) => this.courier.host.setup.events.report(error));
+  }
+
+  #wake(): void {
+    for (const listener of this.#listeners) listener.wake();
+  }
+}

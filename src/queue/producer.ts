@@ -185,9 +185,10 @@ export class Producer {
       driver instanceof Promise ? driver.then((open) => open.push(jobs, tx)) : driver.push(jobs, tx);
     if (!events.has('afterPush')) return pushed;
     return whenReady(pushed, (duplicates) => {
-      for (const event of jobs.map(eventOf)) {
-        const id = idOf(event, duplicates);
-        events.emit('afterPush', { ...event, id, duplicate: id !== event.id });
+      for (const [index, job] of jobs.entries()) {
+        const id = idOf(job, duplicates);
+        const duplicate = id !== job.id && job.unique !== undefined;
+        events.emit('afterPush', { ...eventOf(job, index), id, duplicate });
       }
       return duplicates;
     });

@@ -41,7 +41,10 @@ export interface Driver<Held extends Reservation = Reservation> {
 /** Says that a worker has ended. Its `stop` waits for the promise, if there is one. */
 export type Leave = () => Promise<void> | void;
 
-/** By the id of each job that was not stored because its unique key was taken: the id of the job that has the key. */
+/**
+ * By the id of each job that was not stored because its unique key was taken: the id of the job that
+ * has the key. A back end that makes its own ids gives them here too.
+ */
 // biome-ignore lint/suspicious/noConfusingVoidType: a driver that knows of no duplicates returns nothing
 export type Duplicates = ReadonlyMap<string, string> | void;
 

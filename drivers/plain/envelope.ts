@@ -25,7 +25,10 @@ export interface Note {
 
 /** JSON in the characters that SQS and any text column accept. */
 export function toSafeJson(value: object): string {
-  return JSON.stringify(value).replace(/[\ud800-\udfff\ufffe\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16)}`);
+  return JSON.stringify(value).replace(
+    /[\ud800-\udfff\ufffe\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16)}`,
+  );
 }
 
 /** A job as one JSON text. */
@@ -65,14 +68,20 @@ export function jsonOrText(text: string): unknown {
 }
 
 /** The part of a state that later attempts need. Of the errors, the last is kept for whoever reads a dead letter. */
-export function lasting({ failures, crashes, handBacks, strikes, meta, errors }: JobState): JobState {
-  return { failures, crashes, handBacks, strikes, meta, errors: errors?.slice(-1) };
+export function lasting(state: JobState): JobState {
+  const { failures, crashes, handBacks, strikes, replayed, meta, errors } = state;
+  return { failures, crashes, handBacks, strikes, replayed, meta, errors: errors?.slice(-1) };
 }
 
 /** The note and the wait of a job that this worker has no handler for: 2 s, doubling to a minute. */
 export function skipped(note: Note): { note: Note; delayMs: number } {
   const skips = (note.skips ?? 0) + 1;
   return { note: { ...note, skips }, delayMs: Math.min(60, 2 ** skips) * 1000 };
+}
+
+/** The note of a dead letter. It has no counts, so whoever moves the job back gives it all of its attempts. */
+export function epitaph({ id, state }: Note): Note {
+  return { id, state: { replayed: true, meta: state?.meta, errors: state?.errors } };
 }
 
 export function unreadable(why: string, cause?: unknown): SerializationError {

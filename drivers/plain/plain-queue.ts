@@ -1,4 +1,6 @@
 import { UnsupportedError } from '../../src/errors.js';
+import type { JobName } from '../../src/queue/job-map.js';
+import type { DefaultJobOptions } from '../../src/queue/job-options.js';
 import { Queue } from '../../src/queue/queue.js';
 import type { Setup } from '../../src/queue/queue-options.js';
 import type { ReservedJob, ReserveOptions } from '../../src/worker/pull.js';
@@ -23,6 +25,15 @@ export abstract class PlainQueue<Jobs, Options> extends Queue<Jobs, Options> {
   }
 }
 
+/** Default job options, without those that the back end cannot honour. */
+export type PlainDefaults<Jobs, Without extends keyof DefaultJobOptions> = Omit<
+  DefaultJobOptions,
+  Without
+> & {
+  /** These go over the overall ones. */
+  byName?: { [Name in JobName<Jobs>]?: Omit<DefaultJobOptions, Without> } | undefined;
+};
+
 /** What such a back end's driver may use of its queue. */
 export interface PlainHost {
   readonly setup: Setup;
@@ -31,12 +42,21 @@ export interface PlainHost {
 }
 
 /** The error for an option that a back end cannot honour. */
-export function cannotHonour(backEnd: string, option: string, remedy = 'Remove that option.'): UnsupportedError {
+export function cannotHonour(
+  backEnd: string,
+  option: string,
+  remedy = 'Remove that option.',
+): UnsupportedError {
   return new UnsupportedError(`${backEnd} cannot honour "${option}". ${remedy}`);
 }
 
 /** Refuses a job or a worker that names another queue. */
-export function requireOwnQueue(backEnd: string, option: string, queues: readonly string[], own: string): void {
+export function requireOwnQueue(
+  backEnd: string,
+  option: string,
+  queues: readonly string[],
+  own: string,
+): void {
   if (queues.every((queue) => queue === own)) return;
   throw cannotHonour(backEnd, option, 'Create a queue object for each queue.');
 }

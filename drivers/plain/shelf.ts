@@ -1,7 +1,13 @@
-import type { Demand, Reservation, Supply } from '../../src/store/driver.js';
-import { encodeData, leaseMarginMs, lenient, parseSpec, parseState } from '../../src/store/job-data.js';
-import { DEFAULT_TTR_MS } from '../../src/store/job-data.js';
 import type { Setup } from '../../src/queue/queue-options.js';
+import type { Demand, Reservation, Supply } from '../../src/store/driver.js';
+import {
+  DEFAULT_TTR_MS,
+  encodeData,
+  leaseMarginMs,
+  lenient,
+  parseSpec,
+  parseState,
+} from '../../src/store/job-data.js';
 import { Alarm } from '../../src/values/timers.js';
 import type { Letter } from './envelope.js';
 

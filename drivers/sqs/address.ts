@@ -21,7 +21,10 @@ const EXAMPLE = "'https://sqs.eu-west-1.amazonaws.com/123456789012/jobs'";
 export function isSqsUrl(url: unknown): boolean {
   const parsed = parse(url);
   if (!parsed) return false;
-  return /^sqs\+https?:$/.test(parsed.protocol) || (/^https?:$/.test(parsed.protocol) && AWS_HOST.test(parsed.hostname));
+  return (
+    /^sqs\+https?:$/.test(parsed.protocol) ||
+    (/^https?:$/.test(parsed.protocol) && AWS_HOST.test(parsed.hostname))
+  );
 }
 
 /** Reads a queue URL. No error shows it, since a mistaken one may hold a password. */
@@ -30,8 +33,8 @@ export function readAddress(option: string, value: unknown): Address {
   const url = parse(typeof value === 'string' ? value.trim().replace(/^sqs\+/i, '') : value);
   const name = /\/([\w-]+(?:\.fifo)?)\/?$/.exec(url?.pathname ?? '')?.[1];
   if (!url || !name || !/^https?:$/.test(url.protocol)) {
-    const found = value ? 'is no queue URL' : 'is not set. Is its environment variable';
-    throw new OptionError(`"${option}" ${found}${value ? '.' : '?'} Give one such as ${EXAMPLE}.`);
+    const found = value ? 'is no queue URL.' : 'is empty. Is its environment variable set?';
+    throw new OptionError(`"${option}" ${found} Give one such as ${EXAMPLE}.`);
   }
   if (url.username || url.password)
     throw new OptionError(`"${option}" takes no credentials. Set them for the AWS SDK, or pass a "client".`);

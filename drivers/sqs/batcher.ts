@@ -81,8 +81,8 @@ export class Batcher<Entry> {
       void this.#send(batch);
     }
     // Dropped by halves, so that a long backlog is not moved for each batch.
-    if (this.#head * 2 >= this.#waiting.length) this.#waiting = this.#waiting.slice(this.#head);
-    else return;
+    if (this.#head * 2 < this.#waiting.length) return;
+    this.#waiting = this.#waiting.slice(this.#head);
     this.#head = 0;
   }
 
@@ -92,11 +92,15 @@ export class Batcher<Entry> {
     try {
       for (let tries = 1; left.length > 0; tries++) {
         if (tries > 1) await sleep(outageDelayMs(tries - 1));
-        left = this.#answer(left, await this.#rules.send(left.map(({ entry }) => entry)), tries < ENTRY_TRIES);
+        left = this.#answer(
+          left,
+          await this.#rules.send(left.map(({ entry }) => entry)),
+          tries < ENTRY_TRIES,
+        );
       }
     } catch (error) {
-      // The SDK has tried this call three times. Those behind it would wait as long again, one batch after another.
-      const behind = this.#waiting.splice(this.#head);
+      // The SDK has tried three times. In an outage, those behind would each wait as long again.
+      const behind = (error as QueueError).retryable ? this.#waiting.splice(this.#head) : [];
       for (const waiting of [...left, ...behind]) waiting.reject(error);
     }
     this.#inFlight--;
@@ -104,12 +108,17 @@ export class Batcher<Entry> {
   }
 
   /** Gives the entries to send again. */
-  #answer(batch: Waiting<Entry>[], errors: ReadonlyMap<number, QueueError>, mayRetry: boolean): Waiting<Entry>[] {
+  #answer(
+    batch: Waiting<Entry>[],
+    errors: ReadonlyMap<number, QueueError>,
+    mayRetry: boolean,
+  ): Waiting<Entry>[] {
     return batch.filter((waiting, index) => {
       const error = errors.get(index);
       if (!error) return waiting.resolve();
       const isOvertaken = batch.some(
-        ({ entry }, later) => later > index && !errors.has(later) && this.#rules.mustPrecede?.(waiting.entry, entry),
+        ({ entry }, later) =>
+          later > index && !errors.has(later) && this.#rules.mustPrecede?.(waiting.entry, entry),
       );
       return (mayRetry && error.retryable && !isOvertaken) || waiting.reject(error);
     });

@@ -16,7 +16,9 @@ type Action =
   | 'DeleteMessageBatch'
   | 'ChangeMessageVisibilityBatch';
 type CommandOf<Name extends Action> = InstanceType<(typeof Sdk)[`${Name}Command`]>;
-type OutputOf<Name extends Action> = Awaited<ReturnType<ReturnType<CommandOf<Name>['resolveMiddleware']>>>['output'];
+type OutputOf<Name extends Action> = Awaited<
+  ReturnType<ReturnType<CommandOf<Name>['resolveMiddleware']>>
+>['output'];
 
 /** The AWS SDK's client, with a deadline on every call and errors as `QueueError`. */
 export class Client {
@@ -33,7 +35,9 @@ export class Client {
   static async open(given: SqsClientLike | undefined, address: Address): Promise<Client> {
     const client = new Client(await loadSdk(), given, address);
     await client.#own?.config.region().catch(() => {
-      throw new OptionError('The queue URL names no region. Add one, as in ?region=us-east-1, or set AWS_REGION.');
+      throw new OptionError(
+        'The queue URL names no region. Add one, as in ?region=us-east-1, or set AWS_REGION.',
+      );
     });
     return client;
   }
@@ -46,9 +50,12 @@ export class Client {
     waitMs = 0,
     controller = new AbortController(),
   ): Promise<OutputOf<Name>> {
-    const Command = this.#sdk[`${action}Command`] as new (input: object) => never;
+    const Command = this.#sdk[`${action}Command`] as new (input: never) => unknown;
     try {
-      const reply = this.#client.send(new Command(input), { abortSignal: controller.signal } as never);
+      const reply = this.#client.send(
+        new Command(input as never) as never,
+        { abortSignal: controller.signal } as never,
+      );
       if (await answersWithin(reply, waitMs + DEADLINE_MS)) return (await reply) as OutputOf<Name>;
     } catch (error) {
       throw sqsError(action, queue, error);

@@ -1,14 +1,12 @@
 import { QueueError } from '../../src/errors.js';
-import type { Verdict } from '../../src/store/driver.js';
 import { encodeData, type JobState, lenient, parseSpec, withError } from '../../src/store/job-data.js';
-import { lasting, type Note, unreadable } from '../plain/envelope.js';
+import { epitaph, lasting, type Note, unreadable } from '../plain/envelope.js';
 import type { PlainHost } from '../plain/plain-queue.js';
 import { type Perishable, SHELF_LIFE_MS } from '../plain/shelf.js';
-import { MAX_BYTES } from './batcher.js';
 import type { Client } from './client.js';
 import { type Destination, draftCopy, hasRoomForNote } from './drafts.js';
 import { Mailbox } from './mailbox.js';
-import { MAX_DELAY_MS, type Message, sizeOf } from './message.js';
+import { MAX_DELAY_MS, type Message, sizeOf, splitDelay } from './message.js';
 import type { SqsTarget } from './options.js';
 import { type Policy, readPolicy } from './policy.js';
 import { attachedNote, readMessage } from './reader.js';
@@ -23,13 +21,16 @@ export interface Held extends Perishable {
 
 /** What a message turned out to be. */
 export type Arrival =
-  | { readonly kind: 'job'; readonly held: Held }
+  | { readonly kind: 'job'; readonly note: Note; readonly held: Held }
   | { readonly kind: 'early'; readonly note: Note; readonly delayMs: number }
   | { readonly kind: 'dead'; readonly note: Note }
-  | { readonly kind: 'nothing' };
+  | { readonly kind: 'nothing'; readonly note: Note };
 
-/** Where a message is after it was passed on: `replaced` by a copy and yet to be deleted, or `kept` in its place. */
-export type Fate = 'replaced' | 'kept' | Extract<Verdict, 'lost'>;
+/** What became of a message. After the first three it is to be deleted; a `lost` one is no longer this worker's. */
+export type Fate = 'done' | 'copied' | 'buried' | 'kept' | 'lost';
+
+/** What earlier receives of a message count as, unless this process knows what became of them. */
+export type Redeliveries = 'failures' | 'crashes' | 'nothing';
 
 /**
  * Reads messages, and passes on those whose job is not done. A message cannot be changed, so a job
@@ -67,8 +68,7 @@ export class Courier {
     return !this.mailbox.isFifo && hasRoomForNote(message, this.destination);
   }
 
-  /** `redeliveries` says what earlier receives count as, unless this process knows what became of them. */
-  read(message: Message, redeliveries: 'failures' | 'crashes'): Arrival {
+  read(message: Message, redeliveries: Redeliveries): Arrival {
     const { setup } = this.host;
     const known = this.#kept.get(message.id);
     let read: ReturnType<typeof readMessage>;
@@ -76,10 +76,13 @@ export class Courier {
       read = readMessage(message, this.#decode, setup);
     } catch (thrown) {
       const { message: why, cause } = thrown as QueueError;
-      const error = unreadable(`Message ${message.id} of "${this.mailbox.name}" cannot be read. ${why}`, cause);
+      const error = unreadable(
+        `Message ${message.id} of "${this.mailbox.name}" cannot be read. ${why}`,
+        cause,
+      );
       return { kind: 'dead', note: this.condemn(attachedNote(message) ?? {}, error) };
     }
-    if (!read) return { kind: 'nothing' };
+    if (!read) return { kind: 'nothing', note: {} };
     const { name, payload } = read.letter;
     const id = read.note.id ?? message.id;
     const note = { ...(known?.note ?? read.note), id };
@@ -88,13 +91,16 @@ export class Courier {
     if (delayMs > 0) return { kind: 'early', note, delayMs };
 
     const unexplained = message.receives - 1 - (known?.receives ?? 0);
-    const state = unexplained > 0 ? counted(note.state ?? {}, redeliveries, unexplained) : note.state;
+    const state = counted(note.state, redeliveries, unexplained);
     // SQS would move it after this failure unannounced, and in a Lambda batch the rest of its group with it.
     const isLastAttempt = this.#isLastReceive(message) && !this.canCopy(message);
-    const spec = isLastAttempt ? encodeData({ ...lenient(parseSpec, read.letter.spec), attempts: 1 }) : read.letter.spec;
+    const spec = isLastAttempt
+      ? encodeData({ ...lenient(parseSpec, read.letter.spec), attempts: 1 })
+      : read.letter.spec;
     const reservation = { id, name, queue: setup.name, payload, spec, state: state ? encodeData(state) : '' };
     const staleAt = performance.now() + SHELF_LIFE_MS;
-    return { kind: 'job', held: { ...reservation, staleAt, message, note: { ...note, state } } };
+    const held = { ...reservation, staleAt, message, note: { ...note, state } };
+    return { kind: 'job', note: held.note, held };
   }
 
   /** Reports why a message will not run, and gives the note of its dead letter. */
@@ -110,11 +116,11 @@ export class Courier {
   }
 
   /** Has the job come again in its place, unless the redrive policy would take that for one failure too many. */
-  async keep(message: Message, note: Note, delayMs: number): Promise<Fate> {
+  async keep(message: Message, note: Note, delayMs: number, hiddenMs = delayMs): Promise<Fate> {
     const { isFifo, name } = this.mailbox;
     // Where one receive is all that is allowed, a FIFO copy would come at once and be copied again, without end.
     const wouldSpin = isFifo && this.policy.maxReceives === 1 && delayMs > 0;
-    if (!this.#isLastReceive(message) || wouldSpin) return this.#hide(message, note, delayMs);
+    if (!this.#isLastReceive(message) || wouldSpin) return this.#hide(message, note, delayMs, hiddenMs);
     if (isFifo) {
       const text = `Job ${note.id} has used up the receives of "${name}" without failing, and goes to the end of its group. Raise maxReceiveCount in the redrive policy.`;
       this.host.setup.events.report(new QueueError('INVALID_STATE', text));
@@ -124,20 +130,20 @@ export class Courier {
 
   /** Sends a job that has failed for good to the dead-letter queue. With none, it stays in this queue. */
   async bury(message: Message, note: Note): Promise<Fate> {
-    if (message.isReplaced) return 'replaced';
+    if (message.fate) return message.fate;
     const deadLetters = await this.deadLetters();
     if (!deadLetters) {
       const text = `Job ${note.id ?? message.id} has failed for good, and stays in "${this.mailbox.name}" because that has no dead-letter queue. Set "deadLetterUrl", or give the queue a redrive policy.`;
       this.host.setup.events.report(new QueueError('INVALID_STATE', text));
       const dead = { ...note, dead: true } as const;
-      return this.canCopy(message) ? this.#copy(message, dead, MAX_DELAY_MS) : this.#hide(message, dead, MAX_DELAY_MS);
+      return this.canCopy(message)
+        ? this.#copy(message, dead, MAX_DELAY_MS)
+        : this.#hide(message, dead, MAX_DELAY_MS);
     }
-    // Without its counts, so that it has all of its attempts again, whoever moves it back.
-    const epitaph = { id: note.id, state: { meta: note.state?.meta, errors: note.state?.errors } };
-    const maxBytes = Math.min(MAX_BYTES, this.policy.maxBytes);
-    await deadLetters.send(draftCopy(message, epitaph, 0, { isFifo: deadLetters.isFifo, maxBytes }));
-    message.isReplaced = true;
-    return 'replaced';
+    const destination = { ...this.destination, isFifo: deadLetters.isFifo };
+    await deadLetters.send(draftCopy(message, epitaph(note), 0, destination));
+    message.fate = 'buried';
+    return message.fate;
   }
 
   /** The dead-letter queue. While there is none, the redrive policy is read anew, since one may have been added. */
@@ -158,7 +164,7 @@ export class Courier {
   }
 
   async #copy(message: Message, note: Note, delayMs: number): Promise<Fate> {
-    if (message.isReplaced) return 'replaced';
+    if (message.fate) return message.fate;
     // Another worker may have the message by now, and a copy would make two jobs of one.
     if (performance.now() > message.hiddenUntil) return 'lost';
     const draft = draftCopy(message, note, delayMs, this.destination);
@@ -171,21 +177,23 @@ export class Courier {
       this.host.setup.events.report(error as QueueError);
       return this.#hide(message, note, delayMs);
     }
-    message.isReplaced = true;
-    return 'replaced';
+    message.fate = 'copied';
+    return message.fate;
   }
 
-  async #hide(message: Message, note: Note, delayMs: number): Promise<Fate> {
+  async #hide(message: Message, note: Note, delayMs: number, hiddenMs = delayMs): Promise<Fate> {
     if (performance.now() > message.hiddenUntil) return 'lost';
-    const runAt = delayMs > MAX_DELAY_MS ? Date.now() + delayMs - 1000 : undefined;
+    const { runAt } = splitDelay(delayMs);
     this.#kept.delete(message.id);
     this.#kept.set(message.id, { note: { ...note, runAt }, receives: message.receives });
     if (this.#kept.size > REMEMBERED) this.#kept.delete(this.#kept.keys().next().value as string);
-    return (await this.mailbox.hide(message, Math.ceil(delayMs / 1000))) ? 'kept' : 'lost';
+    return (await this.mailbox.hide(message, Math.ceil(hiddenMs / 1000))) ? 'kept' : 'lost';
   }
 }
 
-function counted(state: JobState, as: 'failures' | 'crashes', count: number): JobState {
-  if (as === 'failures') return { ...state, failures: (state.failures ?? 0) + count };
-  return { ...state, crashes: (state.crashes ?? 0) + count, strikes: (state.strikes ?? 0) + count };
+function counted(state: JobState | undefined, as: Redeliveries, count: number): JobState | undefined {
+  if (count <= 0 || as === 'nothing') return state;
+  const { failures = 0, crashes = 0, strikes = 0 } = state ?? {};
+  if (as === 'failures') return { ...state, failures: failures + count };
+  return { ...state, crashes: crashes + count, strikes: strikes + count };
 }

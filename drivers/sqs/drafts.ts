@@ -31,11 +31,19 @@ export function draftJob(job: NewJob, { isFifo, maxBytes }: Destination): Draft 
   const { group = isFifo ? DEFAULT_GROUP : undefined, ttrMs = 0, deadline } = parseSpec(job.spec);
   const delay = splitDelay(job.runAt === undefined ? job.delayMs : job.runAt - Date.now());
   if (job.priority !== 0 || deadline !== undefined)
-    throw cannotHonour('SQS', job.priority ? 'priority' : 'deadline', 'Remove it, or use a queue for each level.');
+    throw cannotHonour(
+      'SQS',
+      job.priority ? 'priority' : 'deadline',
+      'Remove it, or use a queue for each level.',
+    );
   if (ttrMs > MAX_HIDDEN_SECONDS * 1000)
     throw cannotHonour('SQS', 'ttr', 'It hides a message for 12 hours at most. Split the job.');
   if (isFifo && delay.seconds > 0)
-    throw cannotHonour('An SQS FIFO queue', job.runAt ? 'runAt' : 'delay', 'Remove it, or use a standard queue.');
+    throw cannotHonour(
+      'An SQS FIFO queue',
+      job.runAt ? 'runAt' : 'delay',
+      'Remove it, or use a standard queue.',
+    );
   const draft = {
     MessageBody: seal(job, { id: job.id, runAt: delay.runAt }),
     // Left out when it is zero, so that the queue's own delay holds.
@@ -63,7 +71,9 @@ export function hasRoomForNote(message: Message, destination: Destination): bool
 export function draftCopy(message: Message, note: Note, delayMs: number, destination: Destination): Draft {
   const { isFifo, maxBytes } = destination;
   const { [NOTE]: _, ...attributes } = message.attributes;
-  const delay = isFifo ? { seconds: undefined, runAt: delayMs > 0 ? Date.now() + delayMs : undefined } : splitDelay(delayMs);
+  const delay = isFifo
+    ? { seconds: undefined, runAt: delayMs > 0 ? Date.now() + delayMs : undefined }
+    : splitDelay(delayMs);
   const bare = {
     MessageBody: message.body,
     MessageAttributes: attributes,

@@ -4,7 +4,13 @@ const CREDENTIALS = 'Check the AWS credentials, and that their policy allows thi
 const PASSING = /Throttl|OverLimit|RequestLimit|RequestExpired|RequestTimeout|ExpiredToken/;
 
 /** A call, or one entry of a batch, that SQS did not serve. `isOurs`: SQS blames the request. */
-export function refusal(action: string, queue: string, code: string, text: string, isOurs: boolean): StoreError {
+export function refusal(
+  action: string,
+  queue: string,
+  code: string,
+  text: string,
+  isOurs: boolean,
+): StoreError {
   const said = `SQS did not serve ${action} on "${queue}": ${code}: ${text.replace(/\.$/, '')}.`;
   if (!isOurs || PASSING.test(code))
     return new StoreError('STORE_UNAVAILABLE', `${said} Check that SQS can be reached.`, { cause: { code } });

@@ -1,10 +1,19 @@
 import type { QueueError } from '../../src/errors.js';
-import type { Demand, Driver, DriverTraits, Leave, Settlement, Supply, Verdict, WorkerListener } from '../../src/store/driver.js';
+import type {
+  Demand,
+  Driver,
+  DriverTraits,
+  Leave,
+  Settlement,
+  Supply,
+  Verdict,
+  WorkerListener,
+} from '../../src/store/driver.js';
 import { encodeData, lenient, parseSpec } from '../../src/store/job-data.js';
 import { lasting, type Note, skipped } from '../plain/envelope.js';
 import { Pending } from '../plain/pending.js';
 import { Shelf, ttrMsOf } from '../plain/shelf.js';
-import type { Courier, Fate, Held } from './courier.js';
+import type { Courier, Fate, Held, Redeliveries } from './courier.js';
 import { MAX_DELAY_MS, MAX_HIDDEN_SECONDS, type Message } from './message.js';
 import type { SqsDriver } from './sqs-driver.js';
 
@@ -20,6 +29,8 @@ export class Invocation implements Driver<Held> {
   readonly push: SqsDriver['push'];
   /** The messages that are no longer needed. All others must come back. */
   readonly finished = new Set<Message>();
+  /** The first failure of a job that is to run again. */
+  firstError: Error | undefined;
   readonly #courier: Courier;
   readonly #stopAt: number;
   readonly #errands = new Pending();
@@ -44,7 +55,7 @@ export class Invocation implements Driver<Held> {
       else this.#behind.set(message.groupId, []);
       return !line;
     });
-    for (const message of first) this.#admit(message);
+    for (const message of first) this.#admit(message, 'failures');
   }
 
   async attend(_: readonly string[], listener: WorkerListener): Promise<Leave> {
@@ -87,12 +98,13 @@ export class Invocation implements Driver<Held> {
     await this.#courier.flushed();
   }
 
-  #admit(message: Message): void {
+  #admit(message: Message, redeliveries: Redeliveries): void {
     const courier = this.#courier;
-    const arrival = courier.read(message, 'failures');
+    const arrival = courier.read(message, redeliveries);
     if (arrival.kind === 'job') this.#shelf.add({ ...arrival.held, staleAt: Infinity });
     else if (arrival.kind === 'nothing') this.#finish(message);
-    else if (arrival.kind === 'dead') void this.#pass(message, courier.bury(message, arrival.note), MAX_DELAY_MS);
+    else if (arrival.kind === 'dead')
+      void this.#pass(message, courier.bury(message, arrival.note), MAX_DELAY_MS);
     else void this.#pass(message, this.#wait(message, arrival.note, arrival.delayMs), arrival.delayMs);
     this.#listener?.wake();
   }
@@ -112,10 +124,15 @@ export class Invocation implements Driver<Held> {
     const note = { id, state: lasting(state) };
     if (outcome === 'failed') return this.#pass(message, courier.bury(message, note), MAX_DELAY_MS);
     if (outcome === 'again') {
+      this.firstError ??= error;
       const isSnooze = !error && performance.now() < this.#stopAt;
       // A retry in place is forgotten after 12 hours, and a snooze in place would count as a failure.
       const needsNote = isSnooze || delayMs > MAX_HIDDEN_SECONDS * 1000;
-      return this.#pass(message, needsNote ? courier.resend(message, note, delayMs) : courier.keep(message, note, delayMs), delayMs);
+      return this.#pass(
+        message,
+        needsNote ? courier.resend(message, note, delayMs) : courier.keep(message, note, delayMs),
+        delayMs,
+      );
     }
     if (outcome === 'parked' && !courier.host.handles(held.name)) {
       const skip = skipped(held.note);
@@ -132,26 +149,34 @@ export class Invocation implements Driver<Held> {
     this.finished.add(message);
     const next = this.#behind.get(message.groupId)?.shift();
     // It has never run, however often it was delivered behind another.
-    if (next) this.#admit(Object.assign(next, { hasNeverRun: true }));
+    if (next) this.#admit(next, 'nothing');
   }
 
-  /** Waits for a message to be passed on. If it stays, those behind it come back with it, after `delayMs`. */
+  /** Waits for a message to be passed on. If its job is to come back, those behind it follow, after `delayMs`. */
   #pass(message: Message, leaving: Promise<Fate>, delayMs: number): Promise<Verdict> {
     const courier = this.#courier;
-    // There is no time to wait out an outage, and no need: a record that is not finished comes back.
-    const orLost = (error: QueueError): Fate => {
-      courier.host.setup.events.report(error);
-      return 'lost';
-    };
-    const passing = leaving.catch(orLost).then(async (fate): Promise<Verdict> => {
-      if (fate === 'replaced' && !message.isRequeued) this.#finish(message);
+    const passing = this.#outcome(message, leaving).then(async (fate): Promise<Verdict> => {
+      if (fate === 'buried') this.#finish(message);
       else {
-        if (fate === 'replaced') this.finished.add(message);
         const behind = this.#behind.get(message.groupId)?.splice(0) ?? [];
-        await Promise.all(behind.map((other) => courier.keepUnread(other, delayMs).then((end) => end === 'replaced' && this.finished.add(other), orLost)));
+        const keep = (other: Message): Promise<Fate> =>
+          this.#outcome(other, courier.keep(other, courier.read(other, 'nothing').note, delayMs));
+        await Promise.all(behind.map(keep));
       }
       return fate === 'lost' ? 'lost' : 'ok';
     });
     return this.#errands.add(passing);
+  }
+
+  async #outcome(message: Message, leaving: Promise<Fate>): Promise<Fate> {
+    try {
+      const fate = await leaving;
+      if (fate === 'copied') this.finished.add(message);
+      return fate;
+    } catch (error) {
+      // There is no time to wait out an outage, and no need: a record that is not finished comes back.
+      this.#courier.host.setup.events.report(error as QueueError);
+      return 'lost';
+    }
   }
 }

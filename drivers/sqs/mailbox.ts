@@ -39,7 +39,10 @@ export class Mailbox {
       lanes: this.isFifo ? 1 : LANES,
       mustPrecede: (draft, later) => this.isFifo && draft.MessageGroupId === later.MessageGroupId,
     });
-    this.#deletes = new Batcher({ send: (entries) => this.#batch('DeleteMessageBatch', entries), lanes: LANES });
+    this.#deletes = new Batcher({
+      send: (entries) => this.#batch('DeleteMessageBatch', entries),
+      lanes: LANES,
+    });
     this.#hides = new Batcher({
       send: (entries) => this.#batch('ChangeMessageVisibilityBatch', entries),
       lanes: LANES,
@@ -94,9 +97,24 @@ export class Mailbox {
     }));
   }
 
-  async attributes<Name extends QueueAttributeName>(...names: Name[]): Promise<Partial<Record<Name, string>>> {
+  async attributes<Name extends QueueAttributeName>(
+    ...names: Name[]
+  ): Promise<Partial<Record<Name, string>>> {
     const input = { QueueUrl: this.url, AttributeNames: names };
     return (await this.#client.call('GetQueueAttributes', this.name, input)).Attributes ?? {};
+  }
+
+  async count(): Promise<{ waiting: number; delayed: number; reserved: number }> {
+    const found = await this.attributes(
+      'ApproximateNumberOfMessages',
+      'ApproximateNumberOfMessagesDelayed',
+      'ApproximateNumberOfMessagesNotVisible',
+    );
+    return {
+      waiting: Number(found.ApproximateNumberOfMessages ?? 0),
+      delayed: Number(found.ApproximateNumberOfMessagesDelayed ?? 0),
+      reserved: Number(found.ApproximateNumberOfMessagesNotVisible ?? 0),
+    };
   }
 
   async flushed(): Promise<void> {
@@ -109,8 +127,11 @@ export class Mailbox {
   ): Promise<Map<number, QueueError>> {
     const Entries = entries.map((entry, index) => ({ ...entry, Id: String(index) })) as never[];
     const { Failed = [] } = await this.#client.call(action, this.name, { QueueUrl: this.url, Entries });
-    const errorOf = ({ Code = '', Message = 'no reason given', SenderFault }: BatchResultErrorEntry): QueueError =>
-      refusal(action, this.name, Code, Message, SenderFault === true);
+    const errorOf = ({
+      Code = '',
+      Message = 'no reason given',
+      SenderFault,
+    }: BatchResultErrorEntry): QueueError => refusal(action, this.name, Code, Message, SenderFault === true);
     return new Map(Failed.map((entry) => [Number(entry.Id), errorOf(entry)]));
   }
 }

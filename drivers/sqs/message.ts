@@ -40,8 +40,8 @@ export interface Message {
   /** `performance.now()` times: no later than the receive, and the end of its visibility timeout. */
   readonly askedAt: number;
   hiddenUntil: number;
-  /** A copy has taken its place, and only the delete is left. */
-  isReplaced?: true;
+  /** A copy has taken its place, here or among the dead letters, and only the delete is left. */
+  fate?: 'copied' | 'buried';
 }
 
 /** The fields of a message that come from its system attributes. */

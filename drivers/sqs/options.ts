@@ -59,7 +59,8 @@ export function readTarget<Jobs>(options: SqsSource & SqsSettings<Jobs>): SqsTar
   const key = whichOf(options, ['queueUrl', 'url']);
   const address = readAddress(key, options[key]);
   const deadLetters = deadLetterUrl === undefined ? undefined : readAddress('deadLetterUrl', deadLetterUrl);
-  if (deadLetters?.url === address.url) throw new OptionError('"deadLetterUrl" must be another queue than this one.');
+  if (deadLetters?.url === address.url)
+    throw new OptionError('"deadLetterUrl" must be another queue than this one.');
   if (client !== undefined && typeof client?.send !== 'function')
     throw wrong('client', 'an SQSClient of @aws-sdk/client-sqs', typeof client);
   if (decode !== undefined) checkFunction('decode', decode);

@@ -32,7 +32,11 @@ export function readMessage(
       throw new TypeError('It must return { name, payload } or null, and no promise.');
     checkKeys('Its job', job, ['name', 'payload']);
     const name = checkName('name', job.name);
-    const letter = { name, payload: codec.encode('payload', job.payload), spec: defaults.of(name).placement.spec };
+    const letter = {
+      name,
+      payload: codec.encode('payload', job.payload),
+      spec: defaults.of(name).placement.spec,
+    };
     return { letter, note: attachedNote(message) ?? {} };
   } catch (cause) {
     throw unreadable(`"decode" failed: ${messageOf(cause)}`, cause);

@@ -40,7 +40,9 @@ export class Receiver {
   /** The lease that the latest jobs needed. Asking for it in the receive saves changing it afterwards. */
   #hiddenSeconds: number;
   #idleSince: number | undefined;
+  /** The failure of a poll that no worker has heard of. */
   #failure: QueueError | undefined;
+  #isFailing = false;
   /** About how many jobs ended in the last second, as of `#pacedAt`. */
   #pace = 0;
   #pacedAt = 0;
@@ -70,7 +72,8 @@ export class Receiver {
       this.#failure = undefined;
       if (failure) throw failure;
       const supply = this.#host.shelf.take(demand);
-      if (supply.jobs.length > 0 || !demand.isLastLook) {
+      // After a failure the worker waits for the poll, so that its backoff grows with the outage.
+      if (supply.jobs.length > 0 || !(demand.isLastLook || this.#isFailing)) {
         this.#topUp(demand.limit - supply.jobs.length, demand);
         return supply;
       }
@@ -86,6 +89,7 @@ export class Receiver {
     await Promise.all(this.#polls.keys());
     this.#idleSince = undefined;
     this.#failure = undefined;
+    this.#isFailing = false;
   }
 
   #paceNow(): number {
@@ -94,7 +98,8 @@ export class Receiver {
 
   #topUp(missing: number, { isSingle, isDraining }: Demand): void {
     const { shelf, mailbox } = this.#host;
-    const ahead = this.isUnderLoad && !isSingle ? Math.min(this.#paceNow() * READ_AHEAD, MAX_POLLS * MAX_BATCH) : 0;
+    const ahead =
+      this.isUnderLoad && !isSingle ? Math.min(this.#paceNow() * READ_AHEAD, MAX_POLLS * MAX_BATCH) : 0;
     while (this.#polls.size < this.#width && !shelf.isCrowded) {
       const wanted = missing + ahead - shelf.size - this.#requested;
       if (wanted <= 0) return;
@@ -120,6 +125,7 @@ export class Receiver {
     const hiddenSeconds = controller ? BRIEFLY_SECONDS : Math.min(MAX_HIDDEN_SECONDS, this.#hiddenSeconds);
     try {
       const messages = await this.#host.mailbox.receive({ count, waitSeconds, hiddenSeconds, controller });
+      this.#isFailing = false;
       if (messages.length === 0) this.#width = 1;
       else if (messages.length === count) this.#width = Math.min(MAX_POLLS, this.#width * 2);
       this.#idleSince = messages.length > 0 ? undefined : (this.#idleSince ?? performance.now());
@@ -127,7 +133,9 @@ export class Receiver {
       return messages.length;
     } catch (error) {
       this.#width = 1;
-      if (controller?.signal.reason !== RESTING) this.#failure = error as QueueError;
+      this.#idleSince = undefined;
+      this.#isFailing = controller?.signal.reason !== RESTING;
+      if (this.#isFailing) this.#failure = error as QueueError;
       return 0;
     }
   }

@@ -1,5 +1,5 @@
 import { QueueError, UnsupportedError } from '../../src/errors.js';
-import { jsonOrText, readNote } from '../plain/envelope.js';
+import { epitaph, jsonOrText, readNote } from '../plain/envelope.js';
 import { MAX_BATCH } from './batcher.js';
 import type { Courier } from './courier.js';
 import { draftCopy } from './drafts.js';
@@ -39,12 +39,16 @@ export async function replay(courier: Courier, { id, name }: Selection): Promise
       return;
     }
     replayed.add(jobId);
-    await mailbox.send(draftCopy(message, { id: jobId, state: { meta: note.state?.meta } }, 0, destination));
+    await mailbox.send(draftCopy(message, epitaph({ ...note, id: jobId }), 0, destination));
     await deadLetters.delete(message);
   };
   try {
     for (let isNew = true; isNew && (id === undefined || replayed.size === 0); ) {
-      const messages = await deadLetters.receive({ count: MAX_BATCH, waitSeconds: 1, hiddenSeconds: SEARCH_SECONDS });
+      const messages = await deadLetters.receive({
+        count: MAX_BATCH,
+        waitSeconds: 1,
+        hiddenSeconds: SEARCH_SECONDS,
+      });
       isNew = messages.some((message) => !passed.has(message.id));
       const visits = await Promise.allSettled(messages.map(visit));
       for (const [index, result] of visits.entries())

@@ -24,6 +24,7 @@ import type { Message } from './message.js';
 import type { SqsTarget } from './options.js';
 import { readPolicy } from './policy.js';
 import { Receiver } from './receiver.js';
+import { replay, type Selection } from './replay.js';
 
 /** Under load a delete waits this long for its batch to fill. */
 const DELETE_LINGER_MS = 100;
@@ -55,7 +56,8 @@ export class SqsDriver implements Driver<Held> {
       {
         mailbox: courier.mailbox,
         shelf: this.#shelf,
-        admit: async (messages) => Math.max(0, ...(await Promise.all(messages.map((each) => this.#admit(each))))),
+        admit: async (messages) =>
+          Math.max(0, ...(await Promise.all(messages.map((each) => this.#admit(each))))),
         wake: () => this.#wake(),
       },
       leaseSeconds(courier.host.setup.defaults.longestTtrMs),
@@ -68,7 +70,10 @@ export class SqsDriver implements Driver<Held> {
       const mailbox = new Mailbox(client, await client.urlOf(target.address));
       const policy = await readPolicy(mailbox);
       const deadLetterUrl = target.deadLetters && (await client.urlOf(target.deadLetters));
-      return new SqsDriver(client, new Courier({ client, mailbox, policy, deadLetterUrl }, target.decode, host));
+      return new SqsDriver(
+        client,
+        new Courier({ client, mailbox, policy, deadLetterUrl }, target.decode, host),
+      );
     } catch (error) {
       client.close();
       throw error;
@@ -78,7 +83,12 @@ export class SqsDriver implements Driver<Held> {
   async push(jobs: readonly NewJob[], tx?: unknown): Promise<undefined> {
     const { mailbox, destination, host } = this.courier;
     if (tx !== undefined) throw cannotHonour('SQS', 'tx', 'Add the job after the commit.');
-    requireOwnQueue('SQS', 'queue', jobs.map(({ queue }) => queue), host.setup.name);
+    requireOwnQueue(
+      'SQS',
+      'queue',
+      jobs.map(({ queue }) => queue),
+      host.setup.name,
+    );
     const drafts = jobs.map((job) => draftJob(job, destination));
     await allStored(drafts.map((draft) => mailbox.send(draft)));
   }
@@ -112,6 +122,10 @@ export class SqsDriver implements Driver<Held> {
     return isHeld ? 'ok' : 'lost';
   }
 
+  replay(selection: Selection): Promise<number> {
+    return replay(this.courier, selection);
+  }
+
   async close(): Promise<void> {
     await this.#rest();
     await this.courier.flushed();
@@ -133,7 +147,7 @@ export class SqsDriver implements Driver<Held> {
     const arrival = courier.read(message, isCopyable ? 'crashes' : 'failures');
     const leaving = this.#turnAway(message, arrival, isCopyable);
     if (leaving || arrival.kind !== 'job') {
-      this.#inBackground(message, leaving ?? Promise.resolve('replaced'));
+      this.#inBackground(message, leaving ?? Promise.resolve('done'));
       return 0;
     }
     const seconds = leaseSeconds(ttrMsOf(arrival.held, courier.host.setup));
@@ -157,7 +171,8 @@ export class SqsDriver implements Driver<Held> {
       return courier.bury(message, courier.condemn(note, new QueueError('WORKER_CRASHED', text)));
     }
     // If the suspect at hand kills the process, a copy has no receive counted against it.
-    if (this.#suspect && this.#suspect.hiddenUntil > performance.now()) return courier.resend(message, note, STAND_ASIDE_MS);
+    if (this.#suspect && this.#suspect.hiddenUntil > performance.now())
+      return courier.resend(message, note, STAND_ASIDE_MS);
     this.#suspect = message;
     return undefined;
   }
@@ -172,9 +187,12 @@ export class SqsDriver implements Driver<Held> {
     }
     if (outcome === 'parked') return this.#park(held);
     this.#receiver.countEnd();
-    if (outcome === 'done') return this.#finish(message, 'replaced');
+    if (outcome === 'done') return this.#finish(message, 'done');
     const note = { id, state: lasting(state) };
-    return this.#finish(message, await (outcome === 'failed' ? courier.bury(message, note) : courier.resend(message, note, delayMs)));
+    return this.#finish(
+      message,
+      await (outcome === 'failed' ? courier.bury(message, note) : courier.resend(message, note, delayMs)),
+    );
   }
 
   async #park(held: Held): Promise<Verdict> {
@@ -195,7 +213,7 @@ export class SqsDriver implements Driver<Held> {
 
   async #finish(message: Message, fate: Fate): Promise<Verdict> {
     if (this.#suspect === message) this.#suspect = undefined;
-    if (fate !== 'replaced') return fate === 'kept' ? 'ok' : 'lost';
+    if (fate === 'kept' || fate === 'lost') return fate === 'kept' ? 'ok' : 'lost';
     const lingerMs = this.#receiver.isUnderLoad && this.#listeners.size > 0 ? DELETE_LINGER_MS : 0;
     return (await this.courier.mailbox.delete(message, lingerMs)) ? 'ok' : 'lost';
   }

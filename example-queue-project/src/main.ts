@@ -1,24 +1,24 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createQueue } from 'jobmap';
-import { defaults, handlers } from './handlers.js';
-import type { Order, ShopJobs } from './jobs.js';
+import { handlers } from './handlers.js';
+import type { Order } from './jobs.js';
+import { openQueue } from './queue.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'shop-'));
-const queue = createQueue<ShopJobs>({
-  url: process.env.JOBMAP_URL ?? `sqlite:${join(scratch, 'jobs.db')}`,
-  defaults,
-});
+const queue = await openQueue(process.env.JOBMAP_URL ?? `sqlite:${join(scratch, 'jobs.db')}`);
 
-const unfinished = new Set<string>();
+const added: string[] = [];
+const ended = new Set<string>();
 const finish = (id: string): void => {
-  unfinished.delete(id);
-  if (unfinished.size === 0) void queue.stop();
+  ended.add(id);
+  if (added.every((each) => ended.has(each))) void queue.stop();
 };
 
-queue.on('beforePush', ({ id }) => unfinished.add(id));
-queue.on('afterPush', ({ name }) => console.log(`added ${name}`));
+queue.on('afterPush', ({ id, name }) => {
+  console.log(`added ${name}`);
+  added.push(id);
+});
 queue.on('afterError', ({ name, attempt, error, willRetry }) => {
   if (willRetry) console.log(`retrying ${name} after attempt ${attempt}: ${error.message}`);
 });
@@ -44,8 +44,9 @@ const order = (number: number, card: string): Order => ({
 
 await queue.addJob('charge-order', { payload: order(1, 'valid'), tags: ['web'] });
 await queue.addJob('charge-order', { payload: order(2, 'expired') });
-await queue.setHandlers(handlers).run({ concurrency: 4 });
+queue.setHandlers(handlers);
+await queue.run({ concurrency: 4 });
 
-console.log('at the end:', JSON.stringify(await queue.stats()));
+if ('stats' in queue) console.log('at the end:', JSON.stringify(await queue.stats()));
 await queue.close();
 rmSync(scratch, { recursive: true });

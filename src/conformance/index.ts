@@ -3,9 +3,11 @@
  *
  * @module jobmap/conformance
  */
+import { type DatabaseAdapter, DbQueue } from '../../drivers/db/index.js';
 import { StoreQueue } from '../queue/store-queue.js';
 import type { BackEnd } from '../store/back-end.js';
 import { newId } from '../values/id.js';
+import { adapterCases } from './adapter-cases.js';
 import { type DriverScene, driverCases } from './driver-cases.js';
 import { type Own, type RegisterTest, register, type SuiteJobs } from './harness.js';
 import { modelCases } from './model-cases.js';
@@ -26,6 +28,18 @@ export function testDriver(
   register(test, driverCases, async (own) => {
     const open = await stage();
     return { open: (options) => own(open(options)) } satisfies DriverScene;
+  });
+}
+
+/** Registers all tests for a `DatabaseAdapter`. `stage` is called for each test, and gives one on an empty table. */
+export function testAdapter(
+  test: RegisterTest,
+  stage: () => Promise<DatabaseAdapter> | DatabaseAdapter,
+): void {
+  register(test, adapterCases, stage);
+  testDriver(test, async () => {
+    const adapter = await stage();
+    return (options) => new DbQueue<SuiteJobs>({ ...options, adapter });
   });
 }
 

@@ -1,0 +1,39 @@
+import type { Setup } from '../../src/queue/queue-options.js';
+import { jsonOrText, type Letter, type Note, seal, unreadable, unseal } from '../plain/envelope.js';
+import { leaseSeconds, ttrMsOf } from '../plain/shelf.js';
+import type { JobMeta } from './adapter.js';
+
+/** A job as one row holds it. */
+export interface Row {
+  readonly letter: Letter;
+  readonly note: Note;
+  readonly priority: number;
+}
+
+/** The arguments that store a row, due after the delay. */
+export function writeRow({ letter, note, priority }: Row, delayMs: number, setup: Setup): [Buffer, JobMeta] {
+  const now = Date.now();
+  const ttrMs = ttrMsOf(letter, setup);
+  const runAt = now + delayMs;
+  // The priority and the time are in the payload too, so that an adapter need not give its `meta` back.
+  const carried = { ...note, runAt: delayMs > 0 ? runAt : undefined, priority: priority || undefined };
+  const meta = {
+    name: letter.name,
+    ttr: Math.ceil(ttrMs / 1000),
+    lease: leaseSeconds(ttrMs),
+    delay: Math.ceil(delayMs / 1000),
+    runAt: new Date(runAt),
+    priority,
+    pushedAt: new Date(now),
+  };
+  return [Buffer.from(seal(letter, carried)), meta];
+}
+
+/** Throws if the payload is no job. */
+export function readRow(payload: Buffer): Row {
+  const data = jsonOrText(payload.toString());
+  const job = unseal(data);
+  if (!job) throw unreadable('It is damaged, or jobmap did not write it.');
+  const { priority } = data as { priority?: unknown };
+  return { ...job, priority: Number.isSafeInteger(priority) ? (priority as number) : 0 };
+}

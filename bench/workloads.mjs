@@ -103,6 +103,49 @@ const drainsInProcesses = (processes, concurrency) => ({
   },
 });
 
+/** Nine jobs in ten take 5 ms and the tenth 100 ms. Gives the rate up to the end of the last handler. */
+async function runMixed(queue, concurrency, count) {
+  const runs = new Uint8Array(count);
+  let left = count;
+  let finish;
+  const finished = new Promise((resolve) => {
+    finish = resolve;
+  });
+  const startedAt = performance.now();
+  const worker = await queue.work(concurrency, async ({ index }) => {
+    await sleep(index % 10 === 0 ? 100 : 5);
+    runs[index]++;
+    if (--left === 0) finish();
+  });
+  await finished;
+  const rate = perSecond(count, startedAt);
+  await worker.stop();
+  if (runs.some((times) => times !== 1)) throw new Error('A job did not run exactly once.');
+  return rate;
+}
+
+const mixed = (concurrency, count) => ({
+  async measure({ queue, inAnotherProcess }) {
+    await inAnotherProcess('fill', { count }).result;
+    return runMixed(queue, concurrency, count);
+  },
+});
+
+/** From add to delete, on a back end that counts its requests. */
+const requests = {
+  unit: 'a job',
+  async measure({ queue }) {
+    if (!queue.requests) return undefined;
+    const [before, count] = [await queue.requests(), 600];
+    let next = 0;
+    const adder = async () => {
+      while (next < count) await queue.add(payloadOf(next++));
+    };
+    await Promise.all([runMixed(queue, 10, count), ...range(100).map(adder)]);
+    return ((await queue.requests()) - before) / count;
+  },
+};
+
 const latency = {
   unit: 'ms',
   async measure({ queue, inAnotherProcess }) {
@@ -154,6 +197,9 @@ export const FURTHER = {
   'half-million-delayed': drains(10, { delayed: 500_000 }),
   '100kB': drains(10, { bytes: 100_000, count: 2000 }),
   '5ms-handlers': drains(100, { handlerMs: 5, count: 20_000 }),
+  'mixed-10': mixed(10, 1000),
+  'mixed-100': mixed(100, 6000),
+  requests,
   '4-processes': drainsInProcesses(4, 10),
   'slow-link': { ...drains(10), linkDelayMs: 1 },
   idle,

@@ -104,7 +104,7 @@ export class Batcher<Entry> {
       for (const waiting of [...left, ...behind]) waiting.reject(error);
     }
     this.#inFlight--;
-    this.#pumpSoon();
+    if (this.#head < this.#waiting.length) this.#pumpSoon();
   }
 
   /** Gives the entries to send again. */

@@ -1,7 +1,10 @@
 // Stand-ins for a payment provider and a mail server, which fail as real ones do.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export class CardDeclined extends Error {}
+export class CardDeclined extends Error {
+  // A minifier renames the class.
+  override name = 'CardDeclined';
+}
 
 const receipts = new Map<string, string>();
 let isMailServerBusy = true;

@@ -146,7 +146,10 @@ describe.concurrent('working on SQS', () => {
     const queue = scene.open();
     let faults = 4;
     const isFirst = (entry) => entry.ReceiptHandle === scene.entries('DeleteMessageBatch')[0].ReceiptHandle;
-    scene.intercept = failEntries('DeleteMessageBatch', (entry) => isFirst(entry) && faults-- > 0 && 'InternalError');
+    scene.intercept = failEntries(
+      'DeleteMessageBatch',
+      (entry) => isFirst(entry) && faults-- > 0 && 'InternalError',
+    );
     const [done, complaints] = [heard(queue, 'afterExec'), heard(queue, 'error')];
     await queue.addJob('job', { backoff: AT_ONCE });
     await queue.setHandler('job', ({ attempt }) => attempt === 1 && Promise.reject(new Error('no'))).drain();

@@ -197,7 +197,7 @@ export const FURTHER = {
   'half-million-delayed': drains(10, { delayed: 500_000 }),
   '100kB': drains(10, { bytes: 100_000, count: 2000 }),
   '5ms-handlers': drains(100, { handlerMs: 5, count: 20_000 }),
-  'mixed-10': mixed(10, 1000),
+  'mixed-10': mixed(10, 600),
   'mixed-100': mixed(100, 6000),
   requests,
   '4-processes': drainsInProcesses(4, 10),

@@ -1,9 +1,6 @@
 // npm run bench -- sqs --workloads add-100,mixed-10,mixed-100,requests
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AWS_ENV, clientOf, startSqs } from '../../tests/support/sqs.ts';
 import { jobmap } from '../jobmap.mjs';
-
-Object.assign(process.env, AWS_ENV);
 
 /** Added to every request, since the emulator answers sooner than SQS does. */
 const DELAY_MS = 10;
@@ -30,7 +27,11 @@ const sqsConsumer = (name, { batchSize, handlerOf }) => ({
   isPeer: true,
   async open({ endpoint, queueUrl }) {
     const [{ Consumer }, sdk] = await Promise.all([import('sqs-consumer'), import('@aws-sdk/client-sqs')]);
-    const sqs = clientOf(endpoint, { requestHandler: { httpAgent: { maxSockets: 200 } } });
+    const sqs = new sdk.SQSClient({
+      endpoint,
+      useQueueUrlAsEndpoint: false,
+      requestHandler: { httpAgent: { maxSockets: 200 } },
+    });
     const entryOf = (payload, index) => ({ Id: `${index}`, MessageBody: JSON.stringify(payload) });
     const sendBatch = (payloads) =>
       sqs.send(new sdk.SendMessageBatchCommand({ QueueUrl: queueUrl, Entries: payloads.map(entryOf) }));
@@ -52,7 +53,10 @@ const sqsConsumer = (name, { batchSize, handlerOf }) => ({
           async stop() {
             // Time for its last deletes, which the abort would end too.
             await sleep(DELAY_MS * 10);
-            for (const consumer of consumers) consumer.stop({ abort: true });
+            for (const consumer of consumers) {
+              consumer.on('error', () => 'its poll is aborted');
+              consumer.stop({ abort: true });
+            }
           },
         };
       },
@@ -74,6 +78,9 @@ export const contenders = [
 export const targets = { 'mixed-10': 2, 'mixed-100': 2 };
 
 export async function start() {
+  const { AWS_ENV, startSqs } = await import('../../tests/support/sqs.ts');
+  // The measuring processes inherit these dummy credentials.
+  Object.assign(process.env, AWS_ENV);
   let requests = 0;
   const sqs = await startSqs((app) =>
     app.addHook('onRequest', async (request, reply) => {

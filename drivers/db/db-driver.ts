@@ -48,6 +48,7 @@ export class DbDriver implements Driver<Held> {
   readonly #table: Table;
   readonly #host: PlainHost;
   readonly #listeners = new Set<WorkerListener>();
+  readonly #adds = new Pending();
   readonly #errands = new Pending();
   readonly #shelf = new Shelf<Held>((jobs) => {
     for (const held of jobs) this.#errands.add(this.#again(held, held.row.note, 0)).catch(this.#report);
@@ -85,7 +86,7 @@ export class DbDriver implements Driver<Held> {
       previous = insert;
       return insert;
     });
-    return new Map(await this.#errands.add(allStored(inserts)).finally(() => this.#wake()));
+    return new Map(await this.#adds.add(allStored(inserts)).finally(() => this.#wake()));
   }
 
   async attend(queues: readonly string[], listener: WorkerListener): Promise<Leave> {
@@ -93,7 +94,8 @@ export class DbDriver implements Driver<Held> {
     this.#listeners.add(listener);
     return async () => {
       this.#listeners.delete(listener);
-      if (this.#listeners.size === 0) await this.close();
+      if (this.#listeners.size === 0) this.#shelf.clear();
+      await this.#errands.ended();
     };
   }
 
@@ -135,8 +137,7 @@ export class DbDriver implements Driver<Held> {
   /** The adapter is the user's, and stays open. */
   async close(): Promise<void> {
     this.#shelf.clear();
-    await this.#errands.ended();
-    await this.#table.flushed();
+    await Promise.all([this.#adds.ended(), this.#errands.ended()]);
   }
 
   async #admit(record: QueueJobRecord, askedAt: number): Promise<void> {

@@ -1,6 +1,6 @@
 import { messageOf, type QueueError, StoreError } from '../../src/errors.js';
 import { checkFunction, checkObject } from '../../src/values/checks.js';
-import { answersWithin, Pending } from '../plain/pending.js';
+import { answersWithin } from '../plain/pending.js';
 import type { DatabaseAdapter } from './adapter.js';
 
 const REQUIRED = ['insertJob', 'reserveJob', 'completeJob', 'getJobStatus'] as const;
@@ -12,7 +12,6 @@ type Methods = Required<DatabaseAdapter>;
 /** The user's adapter, with a deadline on every call and errors as `QueueError`. */
 export class Table {
   readonly adapter: DatabaseAdapter;
-  readonly #calls = new Pending();
 
   constructor(adapter: DatabaseAdapter) {
     checkObject('"adapter"', adapter);
@@ -22,20 +21,12 @@ export class Table {
     this.adapter = adapter;
   }
 
-  call<Method extends keyof Methods>(
+  async call<Method extends keyof Methods>(
     method: Method,
     ...args: Parameters<Methods[Method]>
-  ): ReturnType<Methods[Method]> {
-    return this.#calls.add(this.#call(method, args)) as ReturnType<Methods[Method]>;
-  }
-
-  flushed(): Promise<void> {
-    return this.#calls.ended();
-  }
-
-  async #call(method: keyof Methods, args: unknown[]): Promise<unknown> {
+  ): Promise<Awaited<ReturnType<Methods[Method]>>> {
     try {
-      const reply = Promise.resolve(Reflect.apply(this.adapter[method] as () => unknown, this.adapter, args));
+      const reply = Promise.resolve(Reflect.apply(this.adapter[method] as () => never, this.adapter, args));
       if (await answersWithin(reply, DEADLINE_MS)) return await reply;
     } catch (cause) {
       throw new StoreError('STORE_UNAVAILABLE', `The adapter's ${method} failed: ${messageOf(cause)}`, {

@@ -128,11 +128,9 @@ export class Invocation implements Driver<Held> {
       const isSnooze = !error && performance.now() < this.#stopAt;
       // A retry in place is forgotten after 12 hours, and a snooze in place would count as a failure.
       const needsNote = isSnooze || delayMs > MAX_HIDDEN_SECONDS * 1000;
-      return this.#pass(
-        message,
-        needsNote ? courier.resend(message, note, delayMs) : courier.keep(message, note, delayMs),
-        delayMs,
-      );
+      await this.#pass(message, courier[needsNote ? 'resend' : 'keep'](message, note, delayMs), delayMs);
+      // Whatever SQS said, the job comes back.
+      return 'ok';
     }
     if (outcome === 'parked' && !courier.host.handles(held.name)) {
       const skip = skipped(held.note);

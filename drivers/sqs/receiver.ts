@@ -46,6 +46,7 @@ export class Receiver {
   /** About how many jobs ended in the last second, as of `#pacedAt`. */
   #pace = 0;
   #pacedAt = 0;
+  #isSingle = false;
 
   constructor(host: ReceiverHost, hiddenSeconds: number) {
     this.#host = host;
@@ -54,10 +55,10 @@ export class Receiver {
 
   /**
    * Whether jobs end fast enough to use up a batch within a second. Never on a FIFO queue, where each
-   * message that waits here holds up its group.
+   * message that waits here holds up its group, nor for a caller who takes one job at a time.
    */
   get isUnderLoad(): boolean {
-    return !this.#host.mailbox.isFifo && this.#paceNow() >= MAX_BATCH;
+    return !this.#host.mailbox.isFifo && !this.#isSingle && this.#paceNow() >= MAX_BATCH;
   }
 
   /** A job has run. */
@@ -67,6 +68,7 @@ export class Receiver {
   }
 
   async reserve(demand: Demand): Promise<Supply<Held>> {
+    this.#isSingle = demand.isSingle === true;
     for (let wasEmpty = false; ; ) {
       const failure = this.#failure;
       this.#failure = undefined;
@@ -96,10 +98,9 @@ export class Receiver {
     return this.#pace * Math.exp((this.#pacedAt - performance.now()) / 1000);
   }
 
-  #topUp(missing: number, { isSingle, isDraining }: Demand): void {
+  #topUp(missing: number, { isDraining }: Demand): void {
     const { shelf, mailbox } = this.#host;
-    const ahead =
-      this.isUnderLoad && !isSingle ? Math.min(this.#paceNow() * READ_AHEAD, MAX_POLLS * MAX_BATCH) : 0;
+    const ahead = this.isUnderLoad ? Math.min(this.#paceNow() * READ_AHEAD, MAX_POLLS * MAX_BATCH) : 0;
     while (this.#polls.size < this.#width && !shelf.isCrowded) {
       const wanted = missing + ahead - shelf.size - this.#requested;
       if (wanted <= 0) return;

@@ -212,6 +212,15 @@ describe.concurrent('a Lambda handler', () => {
     expect(await scene.receive(scene.dead)).toMatchObject([{ Body: '?', MessageAttributes }]);
   });
 
+  test('a failure is announced and comes back though the function may not change visibility', async (context) => {
+    const scene = await newScene(context);
+    const queue = scene.open().setHandler('job', refuse);
+    const [event, errors] = [eventFor(scene, ['a']), heard(queue, 'afterError')];
+    scene.intercept = failEntries('ChangeMessageVisibilityBatch', () => 'AccessDenied');
+    expect(await comingBack(scene, createLambdaHandler(queue), event)).toEqual(['a']);
+    expect(errors).toMatchObject([{ willRetry: true }]);
+  });
+
   test('refuses other queues, other events and wrong options', async (context) => {
     const scene = await newScene(context);
     const queue = scene.open().setHandler('job', () => expect.unreachable());

@@ -7,9 +7,17 @@ export const MAX_NAME_BYTES = 256;
 export function show(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
   if (typeof value === 'function') return 'a function';
+  if (typeof value === 'bigint') return `${value}n`;
   if (typeof value !== 'object' || value === null) return String(value);
-  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'an invalid Date' : 'a Date';
-  return Array.isArray(value) ? 'an array' : 'an object';
+  if (value instanceof Date && Number.isNaN(value.getTime())) return 'an invalid Date';
+  if (Array.isArray(value)) return 'an array';
+  return isRecord(value) ? 'an object' : `a ${Object.prototype.toString.call(value).slice(8, -1)}`;
+}
+
+/** A URL, Map or Promise has no keys of its own, and would pass for empty options. */
+function isRecord(value: unknown): boolean {
+  const tag = Object.prototype.toString.call(value);
+  return tag === '[object Object]' || tag === '[object Module]';
 }
 
 /** The error for an option that is not what it must be. */
@@ -27,7 +35,7 @@ export function checkKeys(owner: string, options: unknown, known: readonly strin
 }
 
 export function checkObject(owner: string, value: unknown): asserts value is object {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
+  if (!isRecord(value)) {
     // The value is not shown: a string in this place is often a URL with a password.
     throw new OptionError(
       `${owner} takes an object, but got ${typeof value === 'string' ? 'a string' : show(value)}.`,

@@ -39,7 +39,7 @@ export type Duration =
   | { readonly ms: number }
   | { readonly seconds: number };
 
-const AMOUNT = String.raw`(\d+(?:\.\d+)?|\.\d+)`;
+const AMOUNT = String.raw`((?:\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?)`;
 const TERM = new RegExp(String.raw`${AMOUNT}\s*([a-z]+)\s*`, 'gy');
 const ISO = new RegExp(
   `^p(?=.)(?:${AMOUNT}w)?(?:${AMOUNT}d)?(?:t(?=.)(?:${AMOUNT}h)?(?:${AMOUNT}m)?(?:${AMOUNT}s)?)?$`,
@@ -48,7 +48,10 @@ const ISO_UNITS_MS = [WEEK, DAY, HOUR, MINUTE, SECOND];
 
 /** Reads a duration as whole milliseconds, rounded up. `option` names it in errors. */
 export function parseDuration(option: string, value: unknown): number {
-  if (typeof value === 'number') {
+  if (typeof value === 'number' && value < 0) {
+    throw new OptionError(`"${option}" cannot be negative, but it is ${value}.`);
+  }
+  if (Number.isFinite(value)) {
     throw new OptionError(`"${option}" needs a unit: write '${value}ms' or '${value}s' instead of ${value}.`);
   }
   const ms = typeof value === 'string' ? fromText(value) : fromObject(value);

@@ -15,10 +15,16 @@ export function parseInstant(option: string, value: unknown): number {
   if (typeof value === 'number' && value > 0 && value < MIN_EPOCH_MS) {
     throw new OptionError(`"${option}" is ${value}, which looks like seconds. Pass a Date, or milliseconds.`);
   }
-  const ms =
-    typeof value === 'string' ? fromText(option, value) : ((value as Date | null)?.getTime?.() ?? value);
-  if (typeof ms === 'number' && ms <= MAX_EPOCH_MS) return Math.max(0, Math.ceil(ms));
+  const ms = millisecondsOf(option, value);
+  if (ms <= MAX_EPOCH_MS) return Math.max(0, Math.ceil(ms));
   throw wrong(option, "a valid Date, or text such as '2030-01-31T09:00:00Z'", value);
+}
+
+function millisecondsOf(option: string, value: unknown): number {
+  if (typeof value === 'string') return fromText(option, value);
+  // A negative number is a length of time given by mistake, not a day before 1970.
+  if (typeof value === 'number') return value >= 0 ? value : Number.NaN;
+  return typeof (value as Date | null)?.getTime === 'function' ? (value as Date).getTime() : Number.NaN;
 }
 
 function fromText(option: string, text: string): number {

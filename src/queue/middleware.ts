@@ -94,6 +94,31 @@ function phaseOf(options: MiddlewareOptions): Phase {
   return checkChoice('phase', options.phase ?? 'execute', PHASES);
 }
 
+/** What `next` gives. It knows whether the middleware has awaited it, and so has seen its failure. */
+class Inner extends Promise<unknown> {
+  static override readonly [Symbol.species] = Promise;
+  isAwaited = false;
+  isOver = false;
+
+  static around(running: Promise<unknown>): Inner {
+    const inner = new Inner((resolve, reject) => running.then(resolve, reject));
+    const markOver = (): void => {
+      inner.isOver = true;
+    };
+    Promise.prototype.then.call(inner, markOver, markOver);
+    return inner;
+  }
+
+  // biome-ignore lint/suspicious/noThenProperty: `await`, `catch` and `finally` all come through here
+  override then<Value = unknown, Caught = never>(
+    onValue?: ((value: unknown) => PromiseLike<Value> | Value) | null,
+    onError?: ((error: unknown) => PromiseLike<Caught> | Caught) | null,
+  ): Promise<Value | Caught> {
+    this.isAwaited = true;
+    return super.then(onValue, onError);
+  }
+}
+
 /** Runs a chain around its core. */
 export async function runChain<Context>(
   entries: readonly MiddlewareEntry<Context>[],
@@ -103,19 +128,14 @@ export async function runChain<Context>(
 ): Promise<unknown> {
   const entry = entries[depth];
   if (!entry) return core();
-  let inner: Promise<unknown> | undefined;
-  let isInnerOver = false;
-  const markOver = (): void => {
-    isInnerOver = true;
-  };
+  let inner: Inner | undefined;
   const returned = await entry.middleware(context, () => {
     if (inner) throw new QueueError('INVALID_STATE', `The middleware "${entry.name}" called next() twice.`);
-    inner = runChain(entries, context, core, depth + 1);
-    inner.then(markOver, markOver);
+    inner = Inner.around(runChain(entries, context, core, depth + 1));
     return inner;
   });
-  // A middleware that did not wait for `next` must not end the job while its handler still runs.
-  if (inner && !isInnerOver) await inner;
+  // A middleware that did not wait for `next` must not end the job while its handler runs, or hide its failure.
+  if (inner && !(inner.isAwaited && inner.isOver)) await inner;
   if (returned !== undefined) return returned;
   // If the inner part failed, this middleware has caught that, and chosen to go on.
   return inner?.catch(() => undefined);

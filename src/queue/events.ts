@@ -42,7 +42,7 @@ export interface QueueEvents<Jobs> {
   }[JobName<Jobs>];
   /** An attempt failed, and that is stored. A thrown value that is no `Error` is its `cause`. */
   afterError: JobEvent<Jobs, { attempt: number; error: Error; willRetry: boolean }>;
-  /** The job is stored as `failed`. */
+  /** The job is stored as `failed`. With no listener it is logged. */
   afterFail: JobEvent<Jobs, { attempt: number; error: Error }>;
   /** A call to `cancel` ended the job. */
   afterCancel: JobEvent<Jobs>;
@@ -114,7 +114,11 @@ export class Events {
 
   emit<Name extends EventName>(name: Name, event: QueueEvents<UntypedJobs>[Name]): void {
     for (const subscription of this.#subscriptions.get(name) ?? []) {
-      if (subscription.kind === 'once') this.#drop(name, (other) => other === subscription);
+      if (subscription.kind === 'once') {
+        // An earlier listener may have caused the same event, which has used this subscription up.
+        if (!this.#subscriptions.get(name)?.includes(subscription)) continue;
+        this.#drop(name, (other) => other === subscription);
+      }
       const listener = subscription.listener as (...args: unknown[]) => unknown;
       try {
         const returned = subscription.kind === 'any' ? listener(name, event) : listener(event);
@@ -125,23 +129,20 @@ export class Events {
     }
   }
 
-  /** Emits `error`, or logs if that has no listener. */
+  /** Emits `error`, and logs it if that event has no listener of its own. */
   report(error: QueueError): void {
-    if (this.has('error')) this.emit('error', error);
-    else this.log('error', error.message, { code: error.code });
+    if (!this.#isHandled('error')) this.#logError(error);
+    this.emit('error', error);
   }
 
-  /** Emits `afterFail`. A job must not fail unseen, so it is logged if nobody listens for failures. */
+  /** Emits `afterFail`. A job must not fail unseen, so it is logged if that event has no listener of its own. */
   announceFailure(event: QueueEvents<UntypedJobs>['afterFail']): void {
     const { id, name, queue, attempt, error } = event;
-    if (this.has('afterFail') || this.has('afterError')) this.emit('afterFail', event);
-    else
-      this.log('warn', `A job failed for good: ${error.message}`, {
-        jobId: id,
-        jobName: name,
-        queue,
-        attempt,
-      });
+    if (!this.#isHandled('afterFail')) {
+      const fields = { jobId: id, jobName: name, queue, attempt, err: error };
+      this.log('warn', `A job failed for good: ${error.message}`, fields);
+    }
+    this.emit('afterFail', event);
   }
 
   /** A logger that throws must not stop a worker. */
@@ -153,9 +154,19 @@ export class Events {
     }
   }
 
+  /** A listener of every event, such as a counter, is no sign that anyone looks at failures. */
+  #isHandled(name: EventName): boolean {
+    return this.#subscriptions.get(name)?.some(({ kind }) => kind !== 'any') ?? false;
+  }
+
+  /** Only the user's own error comes with its stack, under the key where pino looks for one. */
+  #logError({ code, message, cause }: QueueError): void {
+    this.log('error', message, code === 'CALLBACK_FAILED' ? { code, err: cause } : { code });
+  }
+
   #listenerFailed(name: EventName, cause: unknown): void {
     const error = callbackFailed(`A listener of "${name}"`, cause);
-    if (name === 'error') this.log('error', error.message, { code: error.code });
+    if (name === 'error') this.#logError(error);
     else this.report(error);
   }
 

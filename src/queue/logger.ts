@@ -24,9 +24,11 @@ export type Log = (level: LogLevel, message: string, fields: Record<string, unkn
 
 /** With no logger, lines go to the console, and `debug` nowhere. */
 export function createLog(logger: Logger | undefined): Log {
+  // The console takes its first argument as a format, in which a message's own % would swallow the fields.
   if (logger === undefined) {
-    return (level, message, fields) => level !== 'debug' && console[level](`[jobmap] ${message}`, fields);
+    return (level, message, fields) => level !== 'debug' && console[level]('[jobmap] %s', message, fields);
   }
+  if (logger === console) return (level, message, fields) => console[level]('%s', message, fields);
   for (const level of LEVELS.slice(1)) checkFunction(`logger.${level}`, logger?.[level]);
   const target = logger as Partial<Record<LogLevel, (...args: unknown[]) => void>>;
   if ('fatal' in logger) return (level, message, fields) => target[level]?.(fields, message);

@@ -55,6 +55,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
   /** Executions that have no slot and are not in the outbox: waiting for the floor, or for their own writes. */
   #inBetween = 0;
   #soloist: Execution | undefined;
+  #refusal: QueueError | undefined;
   #floorPatienceMs = FLOOR_PATIENCE_MS;
 
   constructor(parts: WorkerParts, plan: WorkPlan) {
@@ -72,7 +73,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
         stations,
         changed: () => this.#react(),
         giveBack: (reservations) => this.#giveBack(reservations),
-        failed: (error) => (plan.isSingle ? this.#end(error) : setup.events.report(error)),
+        failed: (error) => this.#reserveFailed(error),
       },
       plan,
     );
@@ -294,6 +295,16 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     else this.#startJobs(now);
   }
 
+  /** A drain outlasts an outage, but would never end on a store that refuses it. Its running jobs finish first. */
+  #reserveFailed(error: QueueError): void {
+    if (this.#plan.isSingle) this.#end(error);
+    else if (!this.#plan.isDraining || error.retryable) this.setup.events.report(error);
+    else {
+      this.#refusal = error;
+      this.quiet();
+    }
+  }
+
   #giveBack(reservations: readonly Reservation[]): void {
     this.#prefetch.distrust();
     for (const reservation of reservations) {
@@ -320,7 +331,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     this.#end();
   }
 
-  #end(error?: QueueError): void {
+  #end(error = this.#refusal): void {
     this.#isOver = true;
     this.#quieted.abort();
     this.#intake.close();

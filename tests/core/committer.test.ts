@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { StoreError } from '../../src/index.js';
-import { heard, range, sharedQueues, until } from './queues.js';
+import { deferred, heard, nextTurn, range, refusal, sharedQueues, until } from './queues.js';
 
 const inserts = (commit) => commit.writes.filter(({ op }) => op === 'insert');
 const finishes = (commit) => commit.writes.filter(({ status }) => status === 'done');
@@ -123,6 +123,25 @@ describe('a lost answer', () => {
     expect(errors).toEqual([]);
     for (const id of ids) expect(await queue.getJob(id)).toMatchObject({ attempt: 1, crashes: 0 });
   });
+});
+
+test('a drain whose claims are refused ends with that error, once its running job is stored', async () => {
+  let isRefusing = false;
+  const gate = deferred();
+  const queue = queuesOver((commit, deliver) => {
+    if (!commit.claim || !isRefusing) return deliver();
+    void nextTurn().then(gate.resolve);
+    throw new StoreError('STORE_REFUSED', 'No claims.');
+  })();
+  queue.setHandlers({
+    slow: () => gate.promise,
+    quick() {
+      isRefusing = true;
+    },
+  });
+  await add(queue, ['slow', 'quick']);
+  await refusal(() => queue.drain({ concurrency: 2 }), 'STORE_REFUSED', /No claims/);
+  expect(await queue.stats()).toMatchObject({ done: 2 });
 });
 
 describe('an outage', () => {

@@ -20,9 +20,12 @@ export type UntypedJobs = Record<string, unknown>;
 /** The job names of a JobMap. */
 export type JobName<Jobs> = keyof Jobs & string;
 
-/** The payload type of a job name. */
-export type PayloadOf<Jobs, Name extends keyof Jobs> =
-  Jobs[Name] extends WithResult<infer Payload, unknown> ? Payload : Jobs[Name];
+/** The payload type of a job name, or of any of several. */
+export type PayloadOf<Jobs, Name extends keyof Jobs> = Name extends unknown
+  ? Jobs[Name] extends WithResult<infer Payload, unknown>
+    ? Payload
+    : Jobs[Name]
+  : never;
 
 /** The result type of a job name: `unknown` unless it is declared with {@link WithResult}. */
 export type ResultOf<Jobs, Name extends keyof Jobs> =

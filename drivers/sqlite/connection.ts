@@ -23,6 +23,7 @@ export class Connection {
 
   /** `synchronous` is the pragma's level for our writes. */
   constructor(database: SqliteDatabase, isOwn: boolean, synchronous: 'FULL' | 'NORMAL') {
+    requireOpen(database);
     this.database = database;
     this.statements = new Statements(database);
     this.file = this.statements.file();
@@ -51,8 +52,7 @@ export class Connection {
     try {
       for (;;) {
         if (this.#isClosed) throw new QueueClosedError();
-        if (!this.database.open)
-          throw new StoreError('STORE_REFUSED', 'The "database" was closed. Close the queue first.');
+        requireOpen(this.database);
         try {
           if (!this.database.inTransaction) return this.#withOurSettings(work);
         } catch (error) {
@@ -106,4 +106,9 @@ export class Connection {
       this.database.exec(this.#borrowed.theirs);
     }
   }
+}
+
+function requireOpen(database: SqliteDatabase): void {
+  if (!database.open)
+    throw new StoreError('STORE_REFUSED', 'The "database" was closed. Close the queue first.');
 }

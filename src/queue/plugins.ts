@@ -29,9 +29,8 @@ export interface Plugin<Api = unknown, Jobs = AnyJobs> {
   /** Called by `close`, after the workers have stopped and while the queue can still be used. */
   stop?(): Promise<void> | void;
   /** Called before a worker asks for jobs. `false` skips this time; a number lowers the limit. */
-  beforeReserve?(
-    context: ReserveContext,
-  ): Promise<number | boolean | undefined> | number | boolean | undefined;
+  // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only watches returns nothing
+  beforeReserve?(context: ReserveContext): Promise<number | boolean | void> | number | boolean | void;
 }
 
 /** A queue's plugins, in dependency order. */

@@ -17,8 +17,7 @@ export class Connection {
   /** The `performance.now()` time at which each waiting call began. */
   readonly #waits = new Set<{ since: number }>();
   readonly isOwn: boolean;
-  /** For the user's connection: the settings of our calls, and theirs to put back. */
-  readonly #borrowed: { ours: string; theirs: string } | undefined;
+  readonly #synchronous: string;
   #isClosed = false;
 
   /** `synchronous` is the pragma's level for our writes. */
@@ -28,13 +27,7 @@ export class Connection {
     this.statements = new Statements(database);
     this.file = this.statements.file();
     this.isOwn = isOwn;
-    if (isOwn) return;
-    const current = (pragma: string): string =>
-      `PRAGMA ${pragma} = ${this.statements.value(`PRAGMA ${pragma}`)};`;
-    this.#borrowed = {
-      ours: `PRAGMA busy_timeout = 0; PRAGMA synchronous = ${synchronous};`,
-      theirs: current('busy_timeout') + current('synchronous'),
-    };
+    this.#synchronous = synchronous;
   }
 
   /** How long the call that has waited longest has been waiting. */
@@ -97,13 +90,20 @@ export class Connection {
     if (this.isOwn) this.database.close();
   }
 
+  /** The user's settings are read each time, since they may change them while the queue is open. */
   #withOurSettings<Result>(work: () => Result): Result {
-    if (!this.#borrowed) return work();
+    if (this.isOwn) return work();
+    const restoring = (pragma: string): string =>
+      `PRAGMA ${pragma} = ${this.statements.value(`PRAGMA ${pragma}`)};`;
+    let theirs = restoring('busy_timeout');
     try {
-      this.database.exec(this.#borrowed.ours);
+      // First, since even reading the other setting may wait for a lock.
+      this.database.exec('PRAGMA busy_timeout = 0');
+      theirs += restoring('synchronous');
+      this.database.exec(`PRAGMA synchronous = ${this.#synchronous}`);
       return work();
     } finally {
-      this.database.exec(this.#borrowed.theirs);
+      this.database.exec(theirs);
     }
   }
 }

@@ -60,6 +60,20 @@ describe('a lock held by another connection', () => {
     expect(errors).toEqual([]);
   });
 
+  test("does not block the event loop through the user's own connection, whatever its timeout", async () => {
+    const path = newPath();
+    const queue = open({ database: connect(path, { timeout: 120_000 }) });
+    const other = connect(path);
+    for (const _ of ['opening', 'open']) {
+      other.exec('BEGIN EXCLUSIVE');
+      const adding = queue.addJob('job');
+      await expectToWait(adding);
+      other.exec('COMMIT');
+      await adding;
+    }
+    expect(await jobCount(queue)).toBe(2);
+  });
+
   test('delays the opening of a new file, but not a stop', async () => {
     const path = newPath();
     const other = connect(path).exec('BEGIN EXCLUSIVE');
@@ -173,9 +187,12 @@ describe("the user's own connection", () => {
     database.exec('PRAGMA synchronous = OFF; PRAGMA user_version = 7; CREATE TABLE jobs (mine)');
     const settings = () =>
       ['busy_timeout', 'synchronous', 'journal_mode', 'user_version'].map((name) => database.pragma(name));
-    const before = settings();
+    const atFirst = settings();
     const queue = open({ database }).setHandlers({ job: () => 7 });
     const id = await queue.addJob('job');
+    expect(settings()).toEqual(atFirst);
+    database.exec('PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = 4321');
+    const before = settings();
     await queue.drain();
     expect(await queue.waitFor(id)).toBe(7);
     await queue.close();

@@ -30,7 +30,16 @@ export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './
 export type { Health } from './queue/health.js';
 export type { JobFilter, JobPage, ListOptions, PageOptions } from './queue/job-filter.js';
 export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';
-export type { JobName, Meta, PayloadOf, ResultOf, UntypedJobs, WithResult } from './queue/job-map.js';
+export type {
+  JobName,
+  Meta,
+  NamedPayload,
+  PayloadField,
+  PayloadOf,
+  ResultOf,
+  UntypedJobs,
+  WithResult,
+} from './queue/job-map.js';
 export type {
   Backoff,
   BackoffFunction,
@@ -38,7 +47,7 @@ export type {
   JobOptions,
   UniqueOptions,
 } from './queue/job-options.js';
-export type { JobLog, Logger } from './queue/logger.js';
+export type { JobLog, Logger, LogLevel, LogLine } from './queue/logger.js';
 export type {
   Middleware,
   MiddlewareChain,
@@ -46,9 +55,9 @@ export type {
   MiddlewareOptions,
   Phase,
 } from './queue/middleware.js';
-export type { Plugin, ReserveContext } from './queue/plugins.js';
+export type { AnyJobs, Plugin, ReserveContext } from './queue/plugins.js';
 export type { PushContext } from './queue/producer.js';
-export { type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
+export { type AddArguments, type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
 export type { QueueOptions } from './queue/queue-options.js';
 export type { JobSchemas } from './queue/schemas.js';
 export type { RetentionOption, StoreQueueOptions } from './queue/store-options.js';
@@ -61,9 +70,9 @@ export {
 } from './queue/store-queue.js';
 export type { JobStatus } from './store/store.js';
 export type { Serializer } from './values/codec.js';
-export type { Duration } from './values/duration.js';
+export type { Duration, DurationUnit } from './values/duration.js';
 export type { Instant } from './values/instant.js';
 export type { Handler, HandlerOptions, Handlers } from './worker/handlers.js';
-export type { ExecContext, Job, JobOf } from './worker/job.js';
-export type { ReservedJob, ReserveOptions } from './worker/pull.js';
+export type { CompleteArguments, ExecContext, Job, JobOf } from './worker/job.js';
+export type { ReservedJob, ReservedJobEndings, ReserveOptions } from './worker/pull.js';
 export type { WorkOptions } from './worker/work-options.js';

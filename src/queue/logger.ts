@@ -1,9 +1,7 @@
 import { checkFunction } from '../values/checks.js';
 
-const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
-
 /** How much a log line matters. */
-export type LogLevel = (typeof LEVELS)[number];
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 
 /**
  * Where the queue logs. One with a `fatal` method, like pino's, is called with `(fields, message)`;
@@ -29,7 +27,7 @@ export function createLog(logger: Logger | undefined): Log {
     return (level, message, fields) => level !== 'debug' && console[level]('[jobmap] %s', message, fields);
   }
   if (logger === console) return (level, message, fields) => console[level]('%s', message, fields);
-  for (const level of LEVELS.slice(1)) checkFunction(`logger.${level}`, logger?.[level]);
+  for (const level of ['info', 'warn', 'error'] as const) checkFunction(`logger.${level}`, logger?.[level]);
   const target = logger as Partial<Record<LogLevel, (...args: unknown[]) => void>>;
   if ('fatal' in logger) return (level, message, fields) => target[level]?.(fields, message);
   return (level, message, fields) => target[level]?.(message, fields);

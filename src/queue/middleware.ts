@@ -1,10 +1,10 @@
 import { OptionError, QueueError } from '../errors.js';
 import { checkChoice, checkFunction, checkKeys, checkName } from '../values/checks.js';
 
-const PHASES = ['guard', 'validate', 'transform', 'observe', 'execute', 'finalize'] as const;
-
 /** The phases of a chain, from the outermost to the innermost. */
-export type Phase = (typeof PHASES)[number];
+export type Phase = 'guard' | 'validate' | 'transform' | 'observe' | 'execute' | 'finalize';
+
+const PHASES: readonly Phase[] = ['guard', 'validate', 'transform', 'observe', 'execute', 'finalize'];
 
 /**
  * Wraps the rest of its chain, which `next` runs. In an exec chain `next` gives the handler's

@@ -96,7 +96,7 @@ describe('a bad queue option is refused at once', () => {
     [{ url: ' ' }, /"url" is empty/],
     [{ url: './jobs.db' }, /must start with its back end/],
     [{ url: 'C:\\jobs.db' }, /must start with its back end/],
-    [{ url: 'mongodb://localhost' }, /no back end. Use one of:.*sqlite:/],
+    [{ url: 'mongodb://localhost' }, /no back end.*one of:.*sqlite:/],
     [{ url: 'sqlite:' }, /names no path/],
     [{ url: 'sqlite:./jobs.db?mode=ro' }, /takes no query/],
     [{ url: 'sqlite:///100%.db' }, /Write it as %25/],

@@ -21,19 +21,18 @@ const parsed = new Map();
  * Compiles modules, given as `{ name: text }`, against the built package, as a user's code is.
  * Gives the errors, and how many types the compiler instantiated.
  */
-export function compile(modules, moreOptions = {}) {
+export function compile(modules) {
   if (!existsSync(`${ROOT}dist/index.d.ts`)) throw new Error('The package is not built. Run: npm run build');
   // They are placed in the package, where its name resolves through its own exports.
   const names = new Map(Object.keys(modules).map((name, index) => [`${ROOT}tests/module-${index}.ts`, name]));
-  const options = { ...OPTIONS, ...moreOptions };
-  const host = ts.createCompilerHost(options);
+  const host = ts.createCompilerHost(OPTIONS);
   const { getSourceFile } = host;
   host.getSourceFile = (path, language) => {
     if (names.has(path)) return ts.createSourceFile(path, modules[names.get(path)], language);
     if (!parsed.has(path)) parsed.set(path, getSourceFile(path, language));
     return parsed.get(path);
   };
-  const program = ts.createProgram([...names.keys()], options, host);
+  const program = ts.createProgram([...names.keys()], OPTIONS, host);
   const errors = [...names].flatMap(([path, name]) => {
     const file = program.getSourceFile(path);
     return [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)].map(

@@ -15,7 +15,11 @@ import { checkObject } from './values/checks.js';
 import { schemeOf } from './values/url.js';
 
 /** The options of {@link createQueue}. One that the URL's back end cannot honour is an `UnsupportedError`. */
-export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, FileSettings, SqsSettings<Jobs>, SqliteSettings {
+export interface CreateQueueOptions<Jobs>
+  extends StoreQueueOptions<Jobs>,
+    FileSettings,
+    SqsSettings<Jobs>,
+    SqliteSettings {
   /**
    * Chooses the back end. Without this key it is `'sqlite:./jobmap.db'`. A value that is `undefined`
    * or empty is an error, so that an unset environment variable never sends jobs to a local file.

@@ -29,7 +29,7 @@ export type { LimitOptions, LimitScope, Limits, LimitValues, RateOptions } from 
 export type { JobDefaults } from './queue/defaults.js';
 export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './queue/events.js';
 export type { Health } from './queue/health.js';
-export type { JobFilter, JobPage, ListOptions, PageOptions } from './queue/job-filter.js';
+export type { JobFilter, JobPage, ListOptions, PageOptions, QueueScope } from './queue/job-filter.js';
 export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';
 export type {
   JobName,
@@ -60,6 +60,7 @@ export type { AnyJobs, Plugin, ReserveContext } from './queue/plugins.js';
 export type { PushContext, PushSource } from './queue/producer.js';
 export { type AddArguments, type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
 export type { QueueOptions } from './queue/queue-options.js';
+export type { PluginRecord, RecordChange, Records } from './queue/records.js';
 export type { JobSchemas } from './queue/schemas.js';
 export type { RetentionOption, StoreQueueOptions } from './queue/store-options.js';
 export {

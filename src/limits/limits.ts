@@ -1,12 +1,13 @@
 import { OptionError } from '../errors.js';
 import type { Counter } from '../queue/counter.js';
+import { type QueueScope, queueOf } from '../queue/job-filter.js';
 import type { Limit, Rate } from '../store/control.js';
 import { checkBoolean, checkInteger, checkKeys, checkName } from '../values/checks.js';
 import { type Duration, parsePositiveDuration } from '../values/duration.js';
 import { listLimits, type Scope, setLimit } from './settings.js';
 
-/** What a limit applies to. With neither key, it is the whole queue. */
-export interface LimitScope {
+/** What a limit applies to. With neither `group` nor `eachGroup`, it is the whole queue. */
+export interface LimitScope extends QueueScope {
   /** This group. Each value that it sets goes over that of `eachGroup`. */
   group?: string | undefined;
   /** Every group by itself. */
@@ -32,7 +33,7 @@ export interface LimitValues {
 /** A limit with its scope, as `set` takes it and `list` gives it. */
 export interface LimitOptions extends LimitScope, LimitValues {}
 
-const SCOPE_KEYS = ['group', 'eachGroup'];
+const SCOPE_KEYS = ['queue', 'group', 'eachGroup'];
 const MAX_WEIGHT = 1000;
 
 export const LIMIT_KEYS = ['concurrency', 'rate', 'weight'] as const satisfies (keyof LimitValues)[];
@@ -60,23 +61,26 @@ export class Limits {
     if (scope === 'queue' && limit.weight !== undefined) {
       throw new OptionError('"weight" shares a queue among its groups. Give "group" or "eachGroup" with it.');
     }
-    await setLimit(await this.#engine(), this.#queue, scope, limit);
+    await setLimit(await this.#engine(), queueOf(options, this.#queue), scope, limit);
   }
 
   /** Every limit: that of the queue, that of `eachGroup`, and those of single groups. */
-  async list(): Promise<LimitOptions[]> {
-    return (await listLimits(await this.#engine(), this.#queue)).map(([scope, { rate, ...others }]) => ({
-      ...(typeof scope === 'object' ? scope : scope === 'eachGroup' && { eachGroup: true }),
-      ...others,
-      ...(rate && { rate: { max: rate.max, per: { ms: rate.perMs } } }),
-    }));
+  async list(options: QueueScope = {}): Promise<LimitOptions[]> {
+    checkKeys('limits.list', options, ['queue']);
+    return (await listLimits(await this.#engine(), queueOf(options, this.#queue))).map(
+      ([scope, { rate, ...others }]) => ({
+        ...(typeof scope === 'object' ? scope : scope === 'eachGroup' && { eachGroup: true }),
+        ...others,
+        ...(rate && { rate: { max: rate.max, per: { ms: rate.perMs } } }),
+      }),
+    );
   }
 
   /** Lifts the limits of a scope, and resolves to whether it had any. */
   async remove(scope: LimitScope = {}): Promise<boolean> {
     checkKeys('limits.remove', scope, SCOPE_KEYS);
     const checked = readScope(scope);
-    return setLimit(await this.#engine(), this.#queue, checked, undefined);
+    return setLimit(await this.#engine(), queueOf(scope, this.#queue), checked, undefined);
   }
 }
 

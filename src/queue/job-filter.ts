@@ -5,8 +5,14 @@ import { JOB_STATUSES, type JobStatus, type StoredJob } from '../store/store.js'
 import { checkChoice, checkInteger, checkName, wrong } from '../values/checks.js';
 import { type Instant, parseInstant } from '../values/instant.js';
 
+/** Which queue a call concerns. */
+export interface QueueScope {
+  /** Another queue of the namespace. Default: this queue. */
+  queue?: string | undefined;
+}
+
 /** What jobs must match. All that is given must hold. */
-export interface JobFilter<Name extends string = string> {
+export interface JobFilter<Name extends string = string> extends QueueScope {
   name?: Name | undefined;
   group?: string | undefined;
   tag?: string | undefined;
@@ -51,6 +57,10 @@ const FILTERED_PAGE = 1000;
 
 export const FILTER_OPTIONS = [...LABEL_KEYS, 'text', ...TIME_KEYS] as const satisfies (keyof JobFilter)[];
 export const PAGE_OPTIONS = ['order', 'limit', 'cursor'] as const satisfies (keyof PageOptions)[];
+
+export function queueOf({ queue }: QueueScope, own: string): string {
+  return queue === undefined ? own : checkName('queue', queue);
+}
 
 export function readFilter(filter: ListOptions): Criteria {
   const { status, text } = filter;

@@ -14,7 +14,7 @@ import { validate } from './schemas.js';
 
 /** A job on its way to the store. Push middleware may change its payload, `meta` and options. */
 export type PushContext<Jobs> = NamedPayload<Jobs> &
-  JobOptions & { readonly id: string; readonly source: PushSource; meta: Meta };
+  JobOptions & { readonly id: string; readonly source: PushSource; readonly tx: unknown; meta: Meta };
 
 /** What adds a job. For a schedule it is the pattern of all its jobs, which passes once, when it is set. */
 export type PushSource = 'add' | 'workflow' | 'schedule';
@@ -155,6 +155,7 @@ export class Producer {
         id,
         name,
         source: route.source,
+        tx: route.tx,
         meta: { ...request.meta },
       };
       await runChain(entries, context, arrive);

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { checkFunction, checkInteger, checkName, wrong } from '../values/checks.js';
+import { checkFunction, checkInteger, checkName } from '../values/checks.js';
 import { Codec, type Serializer } from '../values/codec.js';
 import { Defaults, type JobDefaults } from './defaults.js';
 import { Events } from './events.js';
@@ -41,19 +41,11 @@ export interface Setup {
 const MIB = 2 ** 20;
 
 export function readQueueOptions(options: QueueOptions<UntypedJobs>): Setup {
-  const {
-    name = 'default',
-    defaults = {},
-    schemas = {},
-    serializer,
-    maxPayloadBytes = 4 * MIB,
-    plugins = [],
-  } = options;
+  const { name = 'default', defaults = {}, schemas = {}, serializer, maxPayloadBytes = 4 * MIB } = options;
   if (serializer !== undefined) {
     checkFunction('serializer.stringify', serializer?.stringify);
     checkFunction('serializer.parse', serializer.parse);
   }
-  if (!Array.isArray(plugins)) throw wrong('plugins', 'an array', plugins);
   const codec = new Codec(serializer, checkInteger('maxPayloadBytes', maxPayloadBytes, 1, 128 * MIB));
   return {
     name: checkName('name', name),

@@ -1,7 +1,7 @@
 import { UnsupportedError } from '../errors.js';
 import type { Driver, DriverHost } from '../store/driver.js';
 import { DEFAULT_TTR_MS } from '../store/job-data.js';
-import { checkKeys, checkObject } from '../values/checks.js';
+import { checkKeys, checkObject, wrong } from '../values/checks.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { newId } from '../values/id.js';
 import { Crew, DEFAULT_GRACE_MS } from '../worker/crew.js';
@@ -84,7 +84,7 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.#connection = new Connection(() => open(host, setup, handles), this.#plugins);
     this.#producer = new Producer(setup, push, this.#connection);
     this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, this.workerId);
-    this.#plugins.install(options.plugins ?? [], this);
+    this.install(options.plugins);
   }
 
   /** Whether `run` or `drain` is at work. */
@@ -212,6 +212,12 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     const api = this.#plugins.install([plugin], this) as Api;
     if (this.isRunning) this.ready().catch((error) => this.#setup.events.report(error));
     return api;
+  }
+
+  /** For subclasses: sets up the plugins of the options. */
+  protected install(plugins: QueueOptions<Jobs>['plugins'] = []): void {
+    if (!Array.isArray(plugins as unknown)) throw wrong('plugins', 'an array', plugins);
+    this.#plugins.install(plugins, this);
   }
 
   /** For subclasses: the checked options. */

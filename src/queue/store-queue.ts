@@ -25,6 +25,8 @@ import {
   type ListOptions,
   PAGE_OPTIONS,
   type PageOptions,
+  type QueueScope,
+  queueOf,
   readFilter,
   readPage,
   readStatuses,
@@ -34,6 +36,7 @@ import type { JobName, PayloadField, PayloadOf, ResultOf, UntypedJobs } from './
 import type { JobOptions } from './job-options.js';
 import { type JobId, Queue } from './queue.js';
 import type { Setup } from './queue-options.js';
+import { Records } from './records.js';
 import {
   readNamespace,
   readStoreSettings,
@@ -54,8 +57,9 @@ export interface WaitOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** Narrows a call to one group of the queue. */
-export interface GroupOptions {
+/** Narrows a call to one group of a queue. */
+export interface GroupOptions extends QueueScope {
+  /** Default: the whole queue. */
   group?: string | undefined;
 }
 
@@ -66,7 +70,7 @@ export interface PauseOptions extends GroupOptions {
 }
 
 /** The options of `purge`. */
-export interface PurgeOptions {
+export interface PurgeOptions extends QueueScope {
   status: Exclude<JobStatus, 'reserved'> | readonly Exclude<JobStatus, 'reserved'>[];
   /** Only jobs that ended before this time, or if they have not ended, were added before it. Default: now. */
   before?: Instant | undefined;
@@ -82,14 +86,14 @@ export interface DeadLetters<Jobs> {
   /** Replays all that match, and resolves to how many. */
   replayAll(filter?: JobFilter<JobName<Jobs>>): Promise<number>;
   /** Removes failed jobs, and resolves to how many. */
-  purge(options?: Pick<PurgeOptions, 'before'>): Promise<number>;
+  purge(options?: Omit<PurgeOptions, 'status'>): Promise<number>;
 }
 
 const PURGEABLE: readonly JobStatus[] = ['done', 'failed', 'cancelled', 'waiting', 'delayed', 'blocked'];
 
 /**
  * A queue on a store, whose jobs can also be inspected and operated. Calls that take an id reach
- * any queue of the namespace; the others concern this queue.
+ * any queue of the namespace; the others concern this queue, unless they are given another as `queue`.
  */
 export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> extends Queue<Jobs, Options> {
   readonly #counter: Counter = {
@@ -105,19 +109,19 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     new Workflows(this.#counter);
   readonly deadLetter: DeadLetters<Jobs> = {
     list: async (filter = {}) => {
-      checkKeys('deadLetter.list', filter, [...FILTER_OPTIONS, ...PAGE_OPTIONS]);
+      checkKeys('deadLetter.list', filter, ['queue', ...FILTER_OPTIONS, ...PAGE_OPTIONS]);
       return this.listJobs({ ...filter, status: 'failed' });
     },
     replay: (id) =>
       this.#withId(id, false, async (engine, key) => replayJob(engine, (await this.#driver()).features, key)),
     replayAll: async (filter = {}) => {
-      checkKeys('deadLetter.replayAll', filter, FILTER_OPTIONS);
+      checkKeys('deadLetter.replayAll', filter, ['queue', ...FILTER_OPTIONS]);
       const criteria = readFilter(filter);
       const { engine, features } = await this.#driver();
-      return replayJobs(engine, features, this.name, criteria);
+      return replayJobs(engine, features, queueOf(filter, this.name), criteria);
     },
     purge: async (options = {}) => {
-      checkKeys('deadLetter.purge', options, ['before']);
+      checkKeys('deadLetter.purge', options, ['queue', 'before']);
       return this.purge({ ...options, status: 'failed' });
     },
   };
@@ -128,12 +132,14 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const namespace = readNamespace(options.namespace);
     const settings = readStoreSettings(options);
     const open = backEnd.prepare(options);
-    super(options, async (host, setup) => {
+    super({ ...options, plugins: [] }, async (host, setup) => {
       const recovered = (job: StoredJob, failure: QueueError | undefined): void =>
         announceRecovery(setup, job, failure);
       const failed = (job: StoredJob, failure: QueueError): void => announceFailure(setup, job, failure);
       return StoreDriver.over(await open(namespace), { ...host, ...settings, recovered, failed }, featuresOn);
     });
+    // Only now can a plugin use the members of this class.
+    this.install(options.plugins);
   }
 
   /**
@@ -185,9 +191,9 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   async listJobs<Name extends JobName<Jobs> = JobName<Jobs>>(
     filter: ListOptions<Name> = {},
   ): Promise<JobPage<JobInfo<Jobs, Name>>> {
-    checkKeys('listJobs', filter, ['status', ...FILTER_OPTIONS, ...PAGE_OPTIONS]);
+    checkKeys('listJobs', filter, ['queue', 'status', ...FILTER_OPTIONS, ...PAGE_OPTIONS]);
     const { link } = await this.#engine();
-    const { jobs, cursor } = await readPage(link, this.name, filter);
+    const { jobs, cursor } = await readPage(link, queueOf(filter, this.name), filter);
     return {
       jobs: jobs.map((job) => describeJob(job, this.setup.codec, link.now()) as JobInfo<Jobs, Name>),
       cursor,
@@ -196,8 +202,8 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
 
   /** How many of this queue's jobs, or of one group's, have each status. */
   async stats(options: GroupOptions = {}): Promise<Record<JobStatus, number>> {
-    const group = groupIn('stats', options);
-    return countJobs((await this.#engine()).link, this.name, group);
+    const { queue, group } = this.#scope('stats', options);
+    return countJobs((await this.#engine()).link, queue, group);
   }
 
   /** Sends data to a job's `waitForSignal`, now or when it comes to that. Resolves to `false` if it has ended, is unknown, or has had this signal. */
@@ -224,37 +230,59 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
 
   /** Stops all workers, in every process, from taking the jobs of this queue or of one group. Jobs can still be added. */
   async pause(options: PauseOptions = {}): Promise<void> {
-    const group = groupIn('pause', options, 'for');
+    const { queue, group } = this.#scope('pause', options, 'for');
     const forMs = options.for === undefined ? Infinity : parseDuration('for', options.for);
     const engine = await this.#engine();
-    await setPause(engine, this.name, group, Math.min(FOR_GOOD, engine.link.now() + forMs));
+    await setPause(engine, queue, group, Math.min(FOR_GOOD, engine.link.now() + forMs));
   }
 
   async resume(options: GroupOptions = {}): Promise<void> {
-    const group = groupIn('resume', options);
-    await setPause(await this.#engine(), this.name, group, undefined);
+    const { queue, group } = this.#scope('resume', options);
+    await setPause(await this.#engine(), queue, group, undefined);
   }
 
   async isPaused(options: GroupOptions = {}): Promise<boolean> {
-    const group = groupIn('isPaused', options);
-    return readPause(await this.#engine(), this.name, group);
+    const { queue, group } = this.#scope('isPaused', options);
+    return readPause(await this.#engine(), queue, group);
   }
 
   /** Removes this queue's jobs of a status, and resolves to how many. */
   async purge(options: PurgeOptions): Promise<number> {
-    checkKeys('purge', options, ['status', 'before']);
+    checkKeys('purge', options, ['queue', 'status', 'before']);
+    const queue = queueOf(options, this.name);
     const statuses = readStatuses(options.status, PURGEABLE);
     const engine = await this.#engine();
     const now = Math.max(Date.now(), engine.link.now());
     const before = options.before === undefined ? now + 1 : parseInstant('before', options.before);
     let purged = 0;
-    for (const status of statuses) purged += await purgeJobs(engine, this.name, status, before);
+    for (const status of statuses) purged += await purgeJobs(engine, queue, status, before);
     return purged;
   }
 
   /** Checks the back end. It answers within two seconds, and never rejects. */
   health(): Promise<Health> {
     return checkHealth(this.#engine(), this.name);
+  }
+
+  /** The names of the namespace's queues that have jobs, and this one, in order. */
+  async listQueues(): Promise<string[]> {
+    const { link } = await this.#engine();
+    return [...new Set([this.name, ...(await link.call((store) => store.listQueues()))])].sort();
+  }
+
+  /** For plugins: a named set of records that all processes of the namespace share. */
+  records<Value = unknown>(name: string): Records<Value> {
+    return new Records(this.#counter, name);
+  }
+
+  #scope(
+    call: string,
+    options: GroupOptions,
+    ...others: string[]
+  ): { queue: string; group: string | undefined } {
+    checkKeys(call, options, ['queue', 'group', ...others]);
+    const group = options.group === undefined ? undefined : checkName('group', options.group);
+    return { queue: queueOf(options, this.name), group };
   }
 
   #driver(): Promise<StoreDriver> {
@@ -289,10 +317,4 @@ function announceRecovery(setup: Setup, job: StoredJob, failure: QueueError | un
 function announceFailure({ codec, events }: Setup, job: StoredJob, error: QueueError): void {
   const { id, name, queue, payload, attempt } = describeJob(job, codec, 0);
   events.announceFailure({ id, name, queue, payload, attempt, error });
-}
-
-/** `{ group: job.group }` of a job that has none is the whole queue. */
-function groupIn(call: string, options: GroupOptions, ...others: string[]): string | undefined {
-  checkKeys(call, options, ['group', ...others]);
-  return options.group === undefined ? undefined : checkName('group', options.group);
 }

@@ -155,11 +155,11 @@ function eventOf(
   draft: Draft,
 ): SeatEvent | undefined {
   const wasReserved = write.job.status === 'reserved';
-  if (joinsLine) return 'left';
-  if (write.op === 'delete' || isFinished(write.status)) {
-    // A job that is ended from outside may still be running. Its ghost keeps the seat.
-    return !wasReserved ? 'left' : draft.author.isHolder ? 'ended' : undefined;
-  }
+  const isOver = write.op === 'delete' || isFinished(write.status);
+  // A job that is ended from outside may still be running. Its ghost keeps the seat.
+  if (isOver && wasReserved) return draft.author.isHolder ? 'ended' : undefined;
+  // The note that a job has run may be applied after this one, which must then count the start.
+  if (isOver || joinsLine) return stateOf(write.job).rules === undefined ? 'ended' : 'left';
   const hasRun = wasReserved && write.status !== 'reserved' && stateOf(write).rules === undefined;
   return hasRun ? 'resting' : undefined;
 }

@@ -37,6 +37,7 @@ export function compose(composition: Composition<unknown>): Blueprint {
   const steps: (Omit<Sketch, 'wiring'> & { vertex: Vertex })[] = [];
   const joins: Vertex[] = [];
   const path = new Set<unknown>();
+  let nested = 0;
 
   const vertexAfter = (before: readonly (Vertex | undefined)[], traits: Vertex['traits'] = {}): Vertex => {
     const vertex: Vertex = { next: [], needs: 0, traits };
@@ -62,6 +63,8 @@ export function compose(composition: Composition<unknown>): Blueprint {
   /** Adds a part after `entry`, and gives the vertex that ends it. */
   const add = (part: unknown, entry: Vertex | undefined, reads: readonly Span[]): Vertex | undefined => {
     if (!isComposition(part)) return step(part, reads, vertexAfter([entry]));
+    if (++nested > MAX_STEPS)
+      throw new OptionError(`A workflow has at most ${MAX_STEPS} chains, groups and batches.`);
     if (path.has(part)) throw new OptionError('This workflow contains itself, which makes a cycle.');
     if (path.add(part).size > MAX_DEPTH) throw new OptionError(`A workflow nests at most ${MAX_DEPTH} deep.`);
     if (!Array.isArray(part.parts)) throw wrong('members', 'an array', part.parts);
@@ -82,7 +85,6 @@ export function compose(composition: Composition<unknown>): Blueprint {
       });
       exit = join([exit, ...callbacks]);
     }
-    if (joins.length > 3 * MAX_STEPS) throw new OptionError(`A workflow has at most ${MAX_STEPS} groups.`);
     path.delete(part);
     return exit;
   };

@@ -45,40 +45,44 @@ export type Workflow<Jobs> = Composition<JobToAdd<Jobs, StepOptions>>;
 /** The jobs anywhere in a part. */
 export type ItemsOf<Each> = Each extends Composition<infer Item> ? Item : Each;
 
-/** What can be a part, with arrays that stay mutable and names that stay literal. */
-export type AnyPart<Name extends string = string> =
-  ({ name: Name; payload?: unknown } & StepOptions) | Composition<unknown>;
+/** Any value. As a constraint it makes the compiler keep literals and tuples as written, until a JobMap checks them. */
+export type AsWritten =
+  | ''
+  | 0
+  | (string & {})
+  | (number & {})
+  | boolean
+  | []
+  | AsWritten[]
+  | { [key: string]: AsWritten }
+  | NonNullable<unknown>
+  | null
+  | undefined;
+
+/** Any job. */
+export type AnyItem = { name: '' | (string & {}); payload?: AsWritten } & StepOptions;
+
+/** Any part. */
+export type AnyPart = AnyItem | Composition<unknown>;
 
 /** Runs the parts in order. If one fails for good, those after it are cancelled. */
-export function chain<Name extends string, Parts extends AnyPart<Name>[]>(
-  ...parts: Parts
-): Chain<ItemsOf<Parts[number]>>;
-/** Takes them as one array, for more than a call can be given. */
-export function chain<Name extends string, Each extends AnyPart<Name>>(
-  parts: readonly Each[],
-): Chain<ItemsOf<Each>>;
+export function chain<Each extends AnyPart>(parts: readonly Each[]): Chain<ItemsOf<Each>>;
+/** Takes the parts as arguments. */
+export function chain<Parts extends AnyPart[]>(...parts: Parts): Chain<ItemsOf<Parts[number]>>;
 export function chain(...parts: unknown[]): Chain<unknown> {
   return { kind: 'chain', parts: listOf(parts) };
 }
 
 /** Runs the parts side by side, and ends when all have. One that fails does not stop the others. */
-export function group<Name extends string, Parts extends AnyPart<Name>[]>(
-  ...parts: Parts
-): Group<ItemsOf<Parts[number]>>;
-/** Takes them as one array, for more than a call can be given. */
-export function group<Name extends string, Each extends AnyPart<Name>>(
-  parts: readonly Each[],
-): Group<ItemsOf<Each>>;
+export function group<Each extends AnyPart>(parts: readonly Each[]): Group<ItemsOf<Each>>;
+/** Takes the parts as arguments. */
+export function group<Parts extends AnyPart[]>(...parts: Parts): Group<ItemsOf<Parts[number]>>;
 export function group(...parts: unknown[]): Group<unknown> {
   return { kind: 'group', parts: listOf(parts) };
 }
 
 /** Runs the members like a group, and then each callback that applies, once. */
-export function batch<
-  Name extends string,
-  Each extends AnyPart<Name>,
-  Callbacks extends BatchCallbacks<{ name: Name; payload?: unknown } & StepOptions>,
->(
+export function batch<Each extends AnyPart, Callbacks extends BatchCallbacks<AnyItem>>(
   members: readonly Each[],
   callbacks: Callbacks,
 ): Batch<ItemsOf<Each> | NonNullable<Callbacks[keyof Callbacks]>>;

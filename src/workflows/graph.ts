@@ -87,6 +87,7 @@ export const UNDO_SUFFIX = ':undo';
 
 /** A workflow of named steps with their handlers. It never changes: `step` gives a new one. */
 export class Graph<Input = unknown, Steps extends StepTypes = Record<never, never>> {
+  readonly kind = 'graph';
   readonly name: string;
   readonly #steps: readonly Step[];
 
@@ -104,7 +105,7 @@ export class Graph<Input = unknown, Steps extends StepTypes = Record<never, neve
     Own = Input,
     Answer extends Promise<boolean> | boolean = never,
   >(
-    name: Name & (Name extends keyof Steps ? 'a name that no other step has' : unknown),
+    name: Name extends keyof Steps ? 'a name that no other step has' : Name,
     handler: (job: StepJob<Input & Own, ResultsAfter<Steps, NoInfer<After>>>, queue: Queue) => Result,
     options?: GraphStepOptions<
       NoInfer<Input & Own>,

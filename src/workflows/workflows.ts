@@ -26,6 +26,14 @@ export interface StartOptions<Transaction = unknown> {
   tx?: Transaction | undefined;
 }
 
+/** A graph of any input and steps. */
+export type AnyGraph = Pick<Graph, 'name'> & { readonly kind: 'graph' };
+
+/** The arguments of `workflows.start` after the definition. Only a graph takes an input. */
+export type StartArguments<Definition, Options> = [Definition] extends [Graph<infer Input, infer _>]
+  ? [input: Input, options?: Options] | (undefined extends Input ? [] : never)
+  : [options?: Options] | [input: undefined, options: Options];
+
 /** Which runs to list. */
 export interface RunFilter {
   status?: RunStatus | undefined;
@@ -70,14 +78,11 @@ export class Workflows<Jobs = UntypedJobs, Start = StartOptions> {
     return this;
   }
 
-  /** Starts a run of a graph, all or nothing, and resolves to its id. */
-  start<Input, Steps extends StepTypes>(
-    graph: Graph<Input, Steps>,
-    ...rest: [input: NoInfer<Input>, options?: Start] | (undefined extends Input ? [] : never)
-  ): Promise<RunId<ResultsOf<Steps>>>;
-  /** Starts a chain, group or batch, all or nothing, and resolves to the id of its run. */
-  start(workflow: Workflow<Jobs>, input?: undefined, options?: Start): Promise<RunId<unknown[]>>;
-  start(workflow: Workflow<Jobs>, options: Start): Promise<RunId<unknown[]>>;
+  /** Starts a run of a graph, with its input, or of a chain, group or batch. It is all or nothing, and resolves to the run's id. */
+  start<Definition extends Workflow<Jobs> | AnyGraph>(
+    definition: Definition,
+    ...rest: StartArguments<NoInfer<Definition>, Start>
+  ): Promise<RunId<Definition extends Graph<infer _, infer Steps> ? ResultsOf<Steps> : unknown[]>>;
   async start(definition: unknown, input?: unknown, given?: unknown): Promise<string> {
     const isGraph = definition instanceof Graph;
     if (!isGraph && input !== undefined && given !== undefined)

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { range, until } from '../core/queues.js';
-import { mortalWorld, seeded } from './mortal.js';
+import { seeded } from '../support/graphs.js';
+import { mortalWorld } from './mortal.js';
 
 const SEEDS = range(Number(process.env.SEEDS ?? 6)).map((index) => index + 1);
 const GROUPS = { one: 1, solo: 1, pair: 2, rated: Infinity, free: Infinity };

@@ -4,15 +4,6 @@ import { StoreQueue } from '../../src/index.js';
 import { floor } from '../../src/worker/floor.js';
 import { deferred, nextTurn } from '../core/queues.js';
 
-/** A Lehmer generator of whole numbers below a bound. */
-export function seeded(seed) {
-  let state = seed * 7919;
-  return (bound) => {
-    state = (state * 48_271) % 2_147_483_647;
-    return state % bound;
-  };
-}
-
 /**
  * One memory store, and queue objects on it that can die as a killed process does: from then on
  * none of their calls arrives or is answered, and their presence is gone. `turns()` says how many

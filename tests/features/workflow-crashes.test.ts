@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { defineWorkflow } from '../../src/index.js';
 import { range, until } from '../core/queues.js';
-import { mortalWorld, seeded } from './mortal.js';
+import { randomGraphs, seeded } from '../support/graphs.js';
+import { mortalWorld } from './mortal.js';
 
 const diamond = (act) =>
   defineWorkflow('diamond')
@@ -71,37 +72,9 @@ test.each(range(Number(process.env.SEEDS ?? 5)))(
     const below = seeded(seed + 1);
     const world = mortalWorld(() => below(3));
     const { queue } = world.spawn();
-    const shapes = range(6).map(() =>
-      range(2 + below(80)).map((index) => ({
-        after: [...new Set(range(index && below(4)).map(() => `s${below(index)}`))],
-        isSkipped: below(10) === 0,
-        isBroken: below(25) === 0,
-        canUndo: below(4) === 0,
-      })),
-    );
     let isMended = false;
-    const wrong = [];
-    const graphs = shapes.map((shape, number) =>
-      shape.reduce(
-        (graph, { after, isSkipped, isBroken, canUndo }, index) => {
-          const handler = ({ parentResults }) => {
-            if (after.length > 0 && !after.some((name) => parentResults[name] === name))
-              wrong.push([number, index]);
-            if (isBroken && !isMended) throw new Error('broken');
-            return `s${index}`;
-          };
-          const compensate = canUndo ? () => {} : undefined;
-          return graph.step(`s${index}`, handler, {
-            after,
-            attempts: 1,
-            when: () => !isSkipped,
-            compensate,
-            queue: `q${index % 2}`,
-          });
-        },
-        defineWorkflow(`graph${number}`),
-      ),
-    );
+    const cases = randomGraphs(seed, 6, () => !isMended);
+    const graphs = cases.map(({ graph }) => graph);
     const workers = [];
     const startWorker = (diesAt) => {
       const life = world.spawn({ diesAt });
@@ -122,14 +95,8 @@ test.each(range(Number(process.env.SEEDS ?? 5)))(
     for (const _ of range(2)) startWorker(20 + below(200));
     for (const id of ids) await queue.workflows.retry(id);
     await until(allEnded);
-    for (const [number, shape] of shapes.entries()) {
-      const expected = {};
-      for (const [index, { after, isSkipped }] of shape.entries()) {
-        const runs = !isSkipped && (after.length === 0 || after.some((name) => expected[name]));
-        expected[`s${index}`] = runs ? `s${index}` : undefined;
-      }
-      expect(await queue.workflows.waitFor(ids[number])).toEqual(expected);
-    }
-    expect([wrong, workers.flatMap(({ errors }) => errors)]).toEqual([[], []]);
+    for (const [index, id] of ids.entries())
+      expect(await queue.workflows.waitFor(id)).toEqual(cases[index].expected);
+    expect(workers.flatMap(({ errors }) => errors)).toEqual([]);
   },
 );

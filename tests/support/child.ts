@@ -1,9 +1,10 @@
-// A process for the tests to start, stop and kill. Its argument is JSON: { options, work, grace, only, add }.
+// A process for the tests to start, stop and kill. Its argument is JSON: { options, work, grace, only, add, graphs, schedule }.
 import { writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createQueue } from '../../src/index.js';
+import { randomGraphs } from './graphs.js';
 
-const { options, work, grace, only, add } = JSON.parse(process.argv[2]);
+const { options, work, grace, only, add, graphs, schedule } = JSON.parse(process.argv[2]);
 const queue = createQueue(options);
 
 // Synchronous, so that a line said before a kill is never lost.
@@ -32,6 +33,11 @@ const behaviours = {
         resolve(process.pid);
       });
     }),
+  span: async ({ group, payload }) => {
+    const enteredAt = Number(process.hrtime.bigint());
+    await sleep(3);
+    say('span', { group, payload, enteredAt, leftAt: Number(process.hrtime.bigint()) });
+  },
   poison: () => sleep(10).then(() => process.kill(process.pid, 'SIGKILL')),
 };
 
@@ -50,6 +56,8 @@ if (add) {
   await Promise.all(Array.from({ length: add.concurrency }, adder));
 } else {
   for (const name of only ?? Object.keys(behaviours)) queue.setHandler(name, behaviours[name]);
+  if (graphs) for (const { graph } of randomGraphs(...graphs)) queue.workflows.register(graph);
+  if (schedule) await queue.schedules.set('schedule', schedule);
   await queue.run(work);
 }
 await queue.close();

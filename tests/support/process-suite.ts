@@ -1,4 +1,5 @@
 import { describe, test } from 'vitest';
+import { randomGraphs } from './graphs.js';
 import { range, stage, until } from './processes.js';
 
 const QUICK_BEAT = { heartbeat: '150ms' };
@@ -22,6 +23,37 @@ export function testProcesses(url) {
         context.expect(await queue.waitFor(id, { timeout: '30s' })).toBe('rescued');
         context.expect(await queue.getJob(id)).toMatchObject({ attempt: 1, crashes: 1, errors: [] });
       }
+    });
+
+    test('ordered groups, schedules and workflows hold while workers are killed', async (context) => {
+      const { queue, start } = stage(context, { url: await url(), ...QUICK_BEAT });
+      const schedule = { every: '100ms', name: 'quick', missed: 'all' };
+      const config = { graphs: [1, 4], schedule, work: { concurrency: 4, queues: ['default', 'q0', 'q1'] } };
+      await queue.limits.set({ eachGroup: true, concurrency: 1 });
+      await queue.addJobs(range(240).map((payload) => ({ name: 'span', payload, group: `g${payload % 3}` })));
+      const cases = randomGraphs(...config.graphs);
+      const runs = await Promise.all(cases.map(({ graph }) => queue.workflows.start(graph)));
+      const workers = range(3).map(() => start(config));
+      const spans = () => workers.flatMap((worker) => worker.said('span'));
+      for (const doomed of workers.slice(1)) {
+        await until(() => doomed.said('start').length > 5 || spans().length >= 240, 50_000);
+        await doomed.kill();
+      }
+      await until(() => new Set(spans().map(({ payload }) => payload)).size === 240, 50_000);
+      for (const group of ['g0', 'g1', 'g2']) {
+        const own = spans()
+          .filter((span) => span.group === group)
+          .sort((a, b) => a.enteredAt - b.enteredAt);
+        const isWrong = (span, index) =>
+          span.enteredAt < own[index].leftAt || span.payload < own[index].payload;
+        context.expect(own.slice(1).filter(isWrong)).toEqual([]);
+      }
+      for (const [index, id] of runs.entries())
+        context.expect(await queue.workflows.waitFor(id)).toEqual(cases[index].expected);
+      const ticks = (await queue.listJobs({ name: 'quick', limit: 1000 })).jobs.map(({ scheduledAt }) =>
+        Number(scheduledAt),
+      );
+      context.expect(ticks).toEqual(range(Math.max(1, ticks.length)).map((index) => ticks[0] + 100 * index));
     });
 
     test('a job that blocks the event loop past many heartbeats runs once', async (context) => {

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { compile } from './compile.js';
 
 const PRELUDE = `
-import { createQueue, type Handlers, type PayloadOf, type Plugin, type Queue, type WithResult } from 'jobmap';
+import { batch, chain, createQueue, defineWorkflow, group, type Handlers, type PayloadOf, type Plugin, type Queue, type WithResult } from 'jobmap';
 import { MemoryQueue } from 'jobmap/memory';
 import { SqliteQueue } from 'jobmap/sqlite';
 import { z } from 'zod';
@@ -46,6 +46,16 @@ const MISTAKES = [
   [`queue.on('afterPush', (job) => job.result)`, /'result' does not exist/],
   [`queue.listJobs({ name: 'emial' })`, /"emial"/],
   [`queue.purge({ status: 'reserved' })`, /'"reserved"' is not assignable/],
+  [`queue.schedules.set('s', { every: '1m', name: 'email', payload: { to: 1 } })`, /'number' is not assignable to type 'string'/],
+  [`queue.schedules.set('s', { every: '1m', cron: '@daily', name: 'sweep' })`, /not assignable to type 'undefined'/],
+  [`queue.limits.set({ rate: { max: 1, per: 1000 } })`, /not assignable to type 'Duration/],
+  [`queue.workflows.start(chain({ name: 'sweep' }, { name: 'emial', payload }))`, /"emial"/],
+  [`queue.workflows.start(chain({ name: 'sweep' }, group([{ name: 'resize', payload }])))`, /'url' is missing/],
+  [`queue.workflows.start(batch([{ name: 'sweep' }], { onFailure: { name: 'email' } }))`, /'payload' is missing/],
+  [`defineWorkflow('w').step('a', () => 1).step('b', () => 2, { after: ['c'] })`, /'"c"' is not assignable to type '"a"'/],
+  [`defineWorkflow('w').step('a', () => 1).step('a', () => 2)`, /a name that no other step has/],
+  [`defineWorkflow('w').step('a', () => 1).step('b', (job) => job.parentResults.a)`, /'a' does not exist/],
+  [`queue.workflows.start(defineWorkflow<{ n: number }>('w').step('a', () => 1), { n: '1' })`, /'string' is not assignable to type 'number'/],
   [`createQueue<Jobs>({ concurrency: 2 })`, /'concurrency' does not exist/],
   [`createQueue<Jobs>({ defaults: { byName: { emial: {} } } })`, /'emial' does not exist/],
   [`createQueue<Jobs>({ schemas: { email: z.object({ to: z.number() }) } })`, /'number' is not assignable to type 'string'/],
@@ -90,6 +100,25 @@ const USES = {
   "handlers can live in another module, and inline ones get the queue's own class": `
     const handlers: Handlers<Jobs> = { email() {}, resize: () => ({ bytes: 1 }), sweep: (_, q) => q.addJob('sweep') };
     queue.setHandlers(handlers).setHandler('sweep', (_, q) => q.stats());`,
+  'workflows nest, and can be built apart from their queue': `
+    const mails = ['a', 'b'].map((to) => ({ name: 'email' as const, payload: { to } }));
+    const flow = chain({ name: 'sweep', delay: '1s' }, group(...mails), group(mails), batch(mails, { onComplete: { name: 'sweep' } }));
+    queue.workflows.start(flow), queue.workflows.start(group(['a'].map((to) => ({ name: 'email', payload: { to } }))));
+    queue.workflows.start(chain({ name: 'resize', payload: { url: 'u' } }, chain({ name: 'sweep' })), { tx: {} });
+    createQueue().workflows.start(chain({ name: 'anything', payload: 1 as unknown }));
+    const exact = createQueue<{ a: { mode: 'x' | 'y'; at: [1, Date]; list: { on: true }[] } }>();
+    exact.workflows.start(chain({ name: 'a', payload: { mode: 'x', at: [1, new Date()], list: [{ on: true }] } }));`,
+  'a step of a graph knows its input, and the results of the steps before it': `
+    const graph = defineWorkflow<{ n: number }>('w')
+      .step('a', async ({ payload }) => payload.n, { compensate: ({ result }) => is<number>()(result) })
+      .step('b', () => 'text', { after: ['a'], when: ({ parentResults }) => parentResults.a > 0 })
+      .step('c', ({ parentResults: { a, b } }) => { is<number>()(a); is<string | undefined>()(b); return true; }, { after: ['b'] })
+      .step('d', () => [1], { after: ['a', 'c'], attempts: 2 });
+    const results = await queue.workflows.waitFor(await queue.workflows.start(graph, { n: 1 }));
+    is<boolean | undefined>()(results.c), is<number[]>()(results.d);
+    const inferred = defineWorkflow('w').step('a', ({ payload }: { payload: { id: string } }) => payload.id);
+    inferred.step('b', ({ payload }) => is<string>()(payload.id));
+    queue.workflows.start(inferred, { id: 'x' }), queue.workflows.start(defineWorkflow('w').step('a', () => 1));`,
   'every queue class is a Queue': `
     const all: Queue<Jobs>[] = [queue, new MemoryQueue<Jobs>(), new SqliteQueue<Jobs>()];
     await using closed = createQueue<Jobs>();`,

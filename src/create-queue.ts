@@ -3,7 +3,7 @@ import { memory } from '../drivers/memory/back-end.js';
 import { type SqliteSettings, sqlite } from '../drivers/sqlite/back-end.js';
 import { isSqsUrl } from '../drivers/sqs/address.js';
 import { SQS_OPTIONS, type SqsSettings } from '../drivers/sqs/options.js';
-import { SqsQueue } from '../drivers/sqs/sqs-queue.js';
+import { type OpenSqs, SqsQueueBase } from '../drivers/sqs/sqs-queue.js';
 import { OptionError, UnsupportedError } from './errors.js';
 import type { UntypedJobs } from './queue/job-map.js';
 import { QUEUE_OPTIONS } from './queue/queue-options.js';
@@ -29,6 +29,9 @@ const BACK_ENDS = new Map<string, BackEnd>([
   ['file', file],
 ]);
 
+const openSqs: OpenSqs = async (target, host) =>
+  (await import('../drivers/sqs/sqs-driver.js')).SqsDriver.open(target, host);
+
 /**
  * Makes a queue on the back end that the URL names. It loads that back end and connects on first use.
  * On SQS, which is no store, the members that need one throw an `UnsupportedError`.
@@ -40,7 +43,7 @@ export function createQueue<Jobs = UntypedJobs>(
   const withUrl = { url: 'sqlite:./jobmap.db', ...options };
   const scheme = schemeOf(withUrl.url);
   if (isSqsUrl(withUrl.url)) {
-    const queue = new SqsQueue<Jobs>(honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl));
+    const queue = new SqsQueueBase<Jobs>(honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl), openSqs);
     return refusingStoreMembers(queue, 'SQS');
   }
   const backEnd = BACK_ENDS.get(scheme);

@@ -1,14 +1,14 @@
 import { messageOf } from '../../src/errors.js';
 import type { Health } from '../../src/queue/health.js';
-import type { JobName, UntypedJobs } from '../../src/queue/job-map.js';
+import type { JobName } from '../../src/queue/job-map.js';
 import type { JobOptions } from '../../src/queue/job-options.js';
 import { QUEUE_OPTIONS, type QueueOptions } from '../../src/queue/queue-options.js';
 import type { Driver } from '../../src/store/driver.js';
 import type { JobStatus } from '../../src/store/store.js';
 import { checkKeys, checkName, checkObject } from '../../src/values/checks.js';
 import { settlesWithin } from '../../src/values/timers.js';
-import { cannotHonour, type PlainDefaults, PlainQueue } from '../plain/plain-queue.js';
-import { readTarget, SQS_OPTIONS, type SqsSettings, type SqsSource } from './options.js';
+import { cannotHonour, type PlainDefaults, type PlainHost, PlainQueue } from '../plain/plain-queue.js';
+import { readTarget, SQS_OPTIONS, type SqsSettings, type SqsSource, type SqsTarget } from './options.js';
 import type { SqsDriver } from './sqs-driver.js';
 
 /** The options of a job on SQS. `delay` and `runAt` need a standard queue, and `unique` a FIFO queue. */
@@ -44,8 +44,11 @@ export function lambdaPortOf(queue: object): LambdaPort | undefined {
   return ports.get(queue);
 }
 
-/** A queue on Amazon SQS, standard or FIFO. */
-export class SqsQueue<Jobs = UntypedJobs> extends PlainQueue<Jobs, SqsJobOptions> {
+/** Opens the driver, which `createQueue` loads only then. */
+export type OpenSqs = (target: SqsTarget, host: PlainHost) => Promise<Driver>;
+
+/** A queue on SQS, however its driver is loaded. */
+export class SqsQueueBase<Jobs> extends PlainQueue<Jobs, SqsJobOptions> {
   readonly deadLetter: SqsDeadLetters<Jobs> = {
     replay: async (id) =>
       (await (await this.#driver()).replay({ id: checkName('id', id).trim().toLowerCase() })) > 0,
@@ -58,12 +61,10 @@ export class SqsQueue<Jobs = UntypedJobs> extends PlainQueue<Jobs, SqsJobOptions
     },
   };
 
-  constructor(options: SqsQueueOptions<NoInfer<Jobs>>) {
+  constructor(options: SqsQueueOptions<Jobs>, open: OpenSqs) {
     checkKeys('A queue on SQS', options, [...SQS_OPTIONS, ...QUEUE_OPTIONS]);
     const target = readTarget(options);
-    super(options, async (_, setup, handles) =>
-      (await import('./sqs-driver.js')).SqsDriver.open(target, { setup, handles }),
-    );
+    super(options, (_, setup, handles) => open(target, { setup, handles }));
     ports.set(this, { connect: () => this.#driver(), drainFrom: (...work) => this.drainFrom(...work) });
   }
 

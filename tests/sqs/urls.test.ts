@@ -57,6 +57,9 @@ test('a queue that is chosen by URL works, and refuses what needs a store', asyn
   expect(await queue.deadLetter.replay(id)).toBe(true);
 
   await expect(queue.getJob(id)).rejects.toThrow(/SQS back end cannot do "getJob"/);
+  await expect(queue.schedules.list()).rejects.toThrow(/"schedules.list"/);
+  await expect(queue.limits.set({ concurrency: 1 })).rejects.toThrow(UnsupportedError);
+  await expect(queue.workflows.get(id)).rejects.toThrow(UnsupportedError);
   await expect(queue.deadLetter.list()).rejects.toThrow(/"deadLetter.list"/);
   await expect(queue.deadLetter.replayAll({ text: 'a' })).rejects.toThrow(UnsupportedError);
   await expect(queue.run({ queues: ['other'] })).rejects.toThrow(UnsupportedError);

@@ -1,9 +1,7 @@
 import { checkFunction } from '../values/checks.js';
 
-const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
-
 /** How much a log line matters. */
-export type LogLevel = (typeof LEVELS)[number];
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 
 /**
  * Where the queue logs. One with a `fatal` method, like pino's, is called with `(fields, message)`;
@@ -24,10 +22,12 @@ export type Log = (level: LogLevel, message: string, fields: Record<string, unkn
 
 /** With no logger, lines go to the console, and `debug` nowhere. */
 export function createLog(logger: Logger | undefined): Log {
+  // The console takes its first argument as a format, in which a message's own % would swallow the fields.
   if (logger === undefined) {
-    return (level, message, fields) => level !== 'debug' && console[level](`[jobmap] ${message}`, fields);
+    return (level, message, fields) => level !== 'debug' && console[level]('[jobmap] %s', message, fields);
   }
-  for (const level of LEVELS.slice(1)) checkFunction(`logger.${level}`, logger?.[level]);
+  if (logger === console) return (level, message, fields) => console[level]('%s', message, fields);
+  for (const level of ['info', 'warn', 'error'] as const) checkFunction(`logger.${level}`, logger?.[level]);
   const target = logger as Partial<Record<LogLevel, (...args: unknown[]) => void>>;
   if ('fatal' in logger) return (level, message, fields) => target[level]?.(fields, message);
   return (level, message, fields) => target[level]?.(message, fields);

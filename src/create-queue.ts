@@ -15,7 +15,11 @@ import { checkObject } from './values/checks.js';
 import { schemeOf } from './values/url.js';
 
 /** The options of {@link createQueue}. One that the URL's back end cannot honour is an `UnsupportedError`. */
-export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, FileSettings, SqsSettings<Jobs>, SqliteSettings {
+export interface CreateQueueOptions<Jobs>
+  extends StoreQueueOptions<Jobs>,
+    FileSettings,
+    SqsSettings<Jobs>,
+    SqliteSettings {
   /**
    * Chooses the back end. Without this key it is `'sqlite:./jobmap.db'`. A value that is `undefined`
    * or empty is an error, so that an unset environment variable never sends jobs to a local file.
@@ -43,7 +47,10 @@ export function createQueue<Jobs = UntypedJobs>(
   const withUrl = { url: 'sqlite:./jobmap.db', ...options };
   const scheme = schemeOf(withUrl.url);
   if (isSqsUrl(withUrl.url)) {
-    const queue = new SqsQueueBase<Jobs>(honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl), openSqs);
+    const queue = new SqsQueueBase<Jobs>(
+      honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl),
+      openSqs,
+    );
     return refusingStoreMembers(queue, 'SQS');
   }
   const backEnd = BACK_ENDS.get(scheme);

@@ -8,6 +8,7 @@ import { SqsDriver } from './sqs-driver.js';
 import { SqsQueueBase, type SqsQueueOptions } from './sqs-queue.js';
 
 export { PartialAddError } from '../plain/partial-add.js';
+export type { PlainDefaults } from '../plain/plain-queue.js';
 export { createLambdaHandler, type LambdaContext, type LambdaHandler, type LambdaOptions } from './lambda.js';
 export type { LambdaEvent, LambdaRecord } from './lambda-event.js';
 export type { Decode, ForeignMessage, SqsClientLike, SqsSettings, SqsSource } from './options.js';

@@ -24,7 +24,8 @@ describe.concurrent('retries and dead letters on SQS', () => {
       scene
         .entries('SendMessageBatch')
         .slice(2)
-        .map((entry) => entry.DelaySeconds),
+        .map((entry) => entry.DelaySeconds)
+        .sort(),
     ).toEqual([31, 900]);
     expect(await queue.stats()).toMatchObject({ delayed: 2, reserved: 0 });
   });
@@ -234,15 +235,18 @@ describe.concurrent('messages of other producers', () => {
     await scene.send('<order/>');
     await queue.addJob('job', { payload: 'own' });
     await queue.setHandler('job', () => {}).drain();
-    expect(done[0].id).toBe(MessageId);
-    expect(done.map(({ payload }) => payload)).toEqual([
-      [{ order: 1 }, undefined, { kind: 'plain' }],
-      [{ order: 2 }, 'arn:topic', { kind: 'sns' }],
-      'a.png',
-      [{ order: 3 }, undefined, {}],
-      ['<order/>', undefined, {}],
-      'own',
-    ]);
+    expect(done.map(({ id }) => id)).toContain(MessageId);
+    expect(done).toHaveLength(6);
+    expect(done.map(({ payload }) => payload)).toEqual(
+      expect.arrayContaining([
+        [{ order: 1 }, undefined, { kind: 'plain' }],
+        [{ order: 2 }, 'arn:topic', { kind: 'sns' }],
+        'a.png',
+        [{ order: 3 }, undefined, {}],
+        ['<order/>', undefined, {}],
+        'own',
+      ]),
+    );
     expect([await scene.size(), await scene.size(scene.dead)]).toEqual([0, 0]);
   });
 

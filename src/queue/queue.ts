@@ -1,7 +1,7 @@
 import { UnsupportedError } from '../errors.js';
 import type { Driver, DriverHost } from '../store/driver.js';
 import { DEFAULT_TTR_MS } from '../store/job-data.js';
-import { checkKeys, checkObject } from '../values/checks.js';
+import { checkKeys, checkObject, wrong } from '../values/checks.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { newId } from '../values/id.js';
 import { Crew, DEFAULT_GRACE_MS } from '../worker/crew.js';
@@ -36,8 +36,12 @@ export interface StopOptions {
   grace?: Duration | undefined;
 }
 
-/** Opens the driver of a queue. */
-export type OpenDriver = (host: DriverHost, setup: Setup) => Promise<Driver>;
+/** Opens the driver of a queue. `handles` tells whether the queue has a handler for a job name. */
+export type OpenDriver = (
+  host: DriverHost,
+  setup: Setup,
+  handles: (name: string) => boolean,
+) => Promise<Driver>;
 
 /**
  * A typed job queue on any back end: it adds jobs and works on them. `Jobs` maps each job name to
@@ -76,10 +80,11 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.middleware = { push, exec } as unknown as this['middleware'];
     this.#setup = setup;
     this.#plugins = new Plugins(setup.events);
-    this.#connection = new Connection(() => open(host, setup), this.#plugins);
+    const handles = (name: string): boolean => this.#crew.handlers.get(name) !== undefined;
+    this.#connection = new Connection(() => open(host, setup, handles), this.#plugins);
     this.#producer = new Producer(setup, push, this.#connection);
     this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, this.workerId);
-    this.#plugins.install(options.plugins ?? [], this);
+    this.install(options.plugins);
   }
 
   /** Whether `run` or `drain` is at work. */
@@ -209,6 +214,12 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     return api;
   }
 
+  /** For subclasses: sets up the plugins of the options. */
+  protected install(plugins: QueueOptions<Jobs>['plugins'] = []): void {
+    if (!Array.isArray(plugins as unknown)) throw wrong('plugins', 'an array', plugins);
+    this.#plugins.install(plugins, this);
+  }
+
   /** For subclasses: the checked options. */
   protected get setup(): Setup {
     return this.#setup;
@@ -225,6 +236,15 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     route: Route,
   ): Promise<string[]> | string[] {
     return this.#producer.addMany(jobs, route);
+  }
+
+  /**
+   * For subclasses: runs the jobs of another driver, and waits for the adds that their handlers
+   * began. When the signal aborts, what is left is handed back at once.
+   */
+  protected async drainFrom(driver: Driver, concurrency: number, timeUp: AbortSignal): Promise<void> {
+    await this.#crew.drainFrom(driver, concurrency, timeUp);
+    await this.#producer.flushed();
   }
 
   /** For subclasses: adds a job inside a synchronous transaction. */

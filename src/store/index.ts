@@ -5,5 +5,5 @@
  */
 export type * from './back-end.js';
 export type * from './driver.js';
-export type { BackoffSpec, JobSpec, JobState, StepTie, StoredError } from './job-data.js';
+export type { BackoffSpec, JobSpec, JobState, Span, StepTie, StoredError } from './job-data.js';
 export * from './store.js';

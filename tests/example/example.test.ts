@@ -39,6 +39,19 @@ describe.concurrent('the example', { timeout: 120_000 }, () => {
     ]);
   });
 
+  test('has a saga that ships one order and undoes another', async () => {
+    const output = await node(['--import', 'tsx', pathOf('../../example-queue-project/src/saga.ts')]);
+    expect(output.split('\n').filter((line) => !line.includes(':ship failed'))).toEqual([
+      'order to NL',
+      '  shipped parcel 1, paid by R-1000',
+      'order to AQ',
+      '  refunded R-1001',
+      '  back on the shelf: tea',
+      '  reserve-stock compensated, charge compensated, declare-customs done, ship failed',
+      '',
+    ]);
+  });
+
   test('has a Lambda consumer that bundles to under 100 kB, and leaves nothing pending', async (context) => {
     const scene = await newScene(context, { maxReceives: 10 });
     const outfile = newPath('lambda.mjs');

@@ -1,4 +1,5 @@
 import { memory } from '../drivers/memory/back-end.js';
+import { type RedisSettings, redis } from '../drivers/redis/back-end.js';
 import { type SqliteSettings, sqlite } from '../drivers/sqlite/back-end.js';
 import { OptionError, UnsupportedError } from './errors.js';
 import type { UntypedJobs } from './queue/job-map.js';
@@ -9,7 +10,7 @@ import { checkObject } from './values/checks.js';
 import { schemeOf } from './values/url.js';
 
 /** The options of {@link createQueue}. One that the URL's back end cannot honour is an `UnsupportedError`. */
-export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, SqliteSettings {
+export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, RedisSettings, SqliteSettings {
   /**
    * Chooses the back end. Without this key it is `'sqlite:./jobmap.db'`. A value that is `undefined`
    * or empty is an error, so that an unset environment variable never sends jobs to a local file.
@@ -20,6 +21,8 @@ export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, Sqlit
 const BACK_ENDS = new Map<string, BackEnd>([
   ['memory', memory],
   ['sqlite', sqlite],
+  ['redis', redis],
+  ['rediss', redis],
 ]);
 
 /** Makes a queue on the back end that the URL names. It loads that back end and connects on first use. */

@@ -1,0 +1,93 @@
+import { jobmap } from '../jobmap.mjs';
+
+const addressOf = (url) => ({ host: '127.0.0.1', port: Number(new URL(url).port) });
+
+const bullmq = (name, defaultJobOptions, queueOptions) => ({
+  name,
+  isPeer: true,
+  drainCount: 20_000,
+  async open({ url }) {
+    const { Queue, Worker } = await import('bullmq');
+    const connection = addressOf(url);
+    const queue = new Queue('bench', { connection, defaultJobOptions, ...queueOptions });
+    await queue.waitUntilReady();
+    return {
+      add: (payload) => queue.add('job', payload),
+      addBulk: (payloads, { delayMs }) =>
+        queue.addBulk(payloads.map((data) => ({ name: 'job', data, opts: delayMs && { delay: delayMs } }))),
+      async work(concurrency, handle) {
+        const worker = new Worker('bench', (job) => handle(job.data), { connection, concurrency });
+        await worker.waitUntilReady();
+        return { stop: () => worker.close() };
+      },
+      close: () => queue.close(),
+    };
+  },
+});
+
+const beeQueue = (name, settings) => ({
+  name,
+  isPeer: true,
+  drainCount: 20_000,
+  async open({ url }) {
+    const { default: Queue } = await import('bee-queue');
+    const connect = (isWorker) =>
+      new Queue('bench', { redis: addressOf(url), isWorker, ...settings }).ready();
+    const queue = await connect(false);
+    const jobOf = (payload, delayMs) =>
+      delayMs ? queue.createJob(payload).delayUntil(Date.now() + delayMs) : queue.createJob(payload);
+    return {
+      add: (payload) => jobOf(payload).save(),
+      async addBulk(payloads, { delayMs }) {
+        const errors = await queue.saveAll(payloads.map((payload) => jobOf(payload, delayMs)));
+        for (const error of errors.values()) throw error;
+      },
+      async work(concurrency, handle) {
+        const worker = await connect(true);
+        worker.process(concurrency, (job) => handle(job.data));
+        return { stop: () => worker.close() };
+      },
+      close: () => queue.close(),
+    };
+  },
+});
+
+const QUIET_BEE = { getEvents: false, sendEvents: false, storeJobs: false };
+
+/**
+ * The first is compared with the peers, which keep done jobs unless told otherwise. The rows that
+ * remove them count among the peers too, so the ratio errs against jobmap.
+ */
+export const contenders = [
+  jobmap('jobmap, keeping done jobs', { retention: { done: true } }),
+  jobmap('jobmap, all defaults'),
+  jobmap('jobmap, removing done jobs', { retention: { done: false } }),
+  bullmq('BullMQ'),
+  bullmq(
+    'BullMQ, few events, removing',
+    { removeOnComplete: true },
+    { streams: { events: { maxLen: 100 } } },
+  ),
+  beeQueue('bee-queue'),
+  beeQueue('bee-queue, no events', QUIET_BEE),
+  beeQueue('bee-queue, no events, removing', { ...QUIET_BEE, removeOnSuccess: true }),
+];
+
+export const targets = { add: 0.8, 'add-100': 2, bulk: 2, 'drain-1': 10, 'drain-10': 5, 'drain-100': 5 };
+
+// Only the runner can load TypeScript; the measuring processes need none of it.
+const support = process.send ? undefined : await import('../../tests/support/redis.ts');
+
+export const missing = support && !support.redisServer && `it has no server. ${support.HOW_TO_INSTALL}`;
+
+export async function start() {
+  const server = await support.startRedis();
+  return {
+    stop: () => server.stop(),
+    /** An empty place for one measurement. */
+    async fresh() {
+      await server.call('flushall');
+      return { url: server.url };
+    },
+  };
+}

@@ -1,0 +1,136 @@
+/** Changes to runs, gathered so that `flush` makes them with one command for each kind. */
+export const EDITS = `
+local oldEntries, oldFields, oldIds, newEntries, newFields = {}, {}, {}, {}, {}
+-- Runs that join a line ordered by rank, where they may fall among the jobs of another run.
+local unplaced = {}
+local countChanges = {}
+
+local function tally(run, change)
+  local field = format('%d%s', run.status, run.queue)
+  countChanges[field] = (countChanges[field] or 0) + change
+end
+
+-- Stores a run's head and puts it in line. isInPlace: its jobs stood just there before.
+local function link(run, isInPlace)
+  pushPair(newFields, headField(run.seq), packHead(run))
+  if isInPlace or run.status > BLOCKED then
+    pushPair(newEntries, '0', entryOf(run, run.status))
+  else
+    unplaced[#unplaced + 1] = run
+  end
+end
+
+local function create(run, isInPlace)
+  pushPair(newFields, bodiesField(run.seq), run.bodies)
+  pushPair(newEntries, '0', entryOf(run, ANY))
+  link(run, isInPlace)
+end
+
+local function destroy(run)
+  pushPair(oldFields, headField(run.seq), bodiesField(run.seq))
+  pushPair(oldEntries, entryOf(run, run.status), entryOf(run, ANY))
+end
+
+local function cut(run, count, isInPlace)
+  loadBodies({ run })
+  destroy(run)
+  create(slice(run, 0, count), isInPlace)
+  create(slice(run, count, run.count - count), isInPlace)
+end
+
+-- Puts a run in its line, or else cuts it or the run in its way and leaves it for the next round.
+local function place(run)
+  local line, last = run.status, run.count - 1
+  local other = entryBefore(run.queue, line, run.hold, run.rank + last, run.seq + last)
+  local entry = entryOf(run, line)
+  if other then
+    local rank, seq, count = unpackEntry(other)
+    local ahead = countBefore(other, line, run.rank, run.seq)
+    if ahead == 0 then return cut(run, countBefore(entry, line, rank, seq), false) end
+    if ahead < count then
+      unplaced[#unplaced + 1] = run
+      return cut(runOf(other), ahead, true)
+    end
+  end
+  call('ZADD', LINES, '0', entry)
+end
+
+local function writeGathered()
+  if #oldEntries + #newFields == 0 then return end
+  writeAll('ZREM', LINES, oldEntries)
+  writeAll('HDEL', RUNS, oldFields)
+  writeAll('HDEL', IDS, oldIds)
+  writeAll('HSET', RUNS, newFields)
+  writeAll('ZADD', LINES, newEntries)
+  oldEntries, oldFields, oldIds, newEntries, newFields = {}, {}, {}, {}, {}
+end
+
+local function flush()
+  writeGathered()
+  while #unplaced > 0 do
+    local round = unplaced
+    unplaced = {}
+    for _, run in ipairs(round) do
+      place(run)
+      writeGathered()
+    end
+  end
+  for field, change in pairs(countChanges) do
+    if change ~= 0 and call('HINCRBY', COUNTS, field, change) == 0 then call('HDEL', COUNTS, field) end
+    countChanges[field] = nil
+  end
+end
+`;
+
+/** Changing and deleting the jobs of a selection. */
+export const REWRITES = `
+local function isWhole(run) return run.parts[1].count == run.count end
+
+local function forget(run)
+  pushIds(oldIds, run)
+  if run.hasLarge then pushIds(oldFields, run) end
+end
+
+-- Makes each selected part a run and calls change(run, part), which edits its head and tells whether to keep it.
+local function rewrite(runs, change)
+  local bare = {}
+  for _, run in ipairs(runs) do
+    if not run.bodies and not isWhole(run) then bare[#bare + 1] = run end
+  end
+  loadBodies(bare)
+  local doomed = {}
+  for _, run in ipairs(runs) do
+    local passed = 0
+    if not isWhole(run) then destroy(run) end
+    for _, part in ipairs(run.parts) do
+      if part.skip > passed then create(slice(run, passed, part.skip - passed), true) end
+      passed = part.skip + part.count
+      local piece = slice(run, part.skip, part.count)
+      tally(piece, -piece.count)
+      if change(piece, part) then
+        tally(piece, piece.count)
+        if isWhole(run) then
+          oldEntries[#oldEntries + 1] = entryOf(run, run.status)
+          link(piece, false)
+        else
+          create(piece, false)
+        end
+      elseif isWhole(run) then
+        destroy(run)
+        doomed[#doomed + 1] = run
+      else
+        forget(piece)
+      end
+    end
+    -- The rest is left in growing pieces, or taking jobs one by one would rewrite all of it each time.
+    local size = 4
+    while passed < run.count do
+      create(slice(run, passed, math.min(size, run.count - passed)), true)
+      passed, size = passed + size, size * 2
+    end
+  end
+  loadBodies(doomed)
+  for _, run in ipairs(doomed) do forget(run) end
+  flush()
+end
+`;

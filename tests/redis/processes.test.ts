@@ -1,0 +1,7 @@
+import { testProcesses } from '../support/process-suite.js';
+import { describeRedis, sharedRedis } from '../support/redis-suite.js';
+
+describeRedis('Redis', () => {
+  const server = sharedRedis();
+  testProcesses(() => server.url);
+});

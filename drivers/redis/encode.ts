@@ -40,14 +40,28 @@ interface RecordWrite {
   readonly value?: string;
 }
 
-/** A commit as its script reads it. Empty lists of writes are left out. */
-export interface CommitRequest extends Omit<Commit, 'writes'> {
+/** A commit as its script reads it. Empty lists are left out, and so is the sequence if all are. */
+interface CommitRequest extends Omit<Commit, 'writes' | 'sequence'> {
+  readonly sequence: number | undefined;
   readonly channel: string;
   readonly inserts: readonly NewRun[] | undefined;
   readonly spans: readonly Span[] | undefined;
   readonly records: readonly RecordWrite[] | undefined;
   /** It adds more jobs than it takes from workers, so a full Redis should refuse it. */
   readonly grows: boolean;
+}
+
+interface AppendRequest extends Pick<Commit, 'caller' | 'sequence' | 'notify'> {
+  readonly channel: string;
+  readonly queue: string;
+}
+
+/** A script to run. `texts` are further arguments, which carry the bulk of new jobs past the JSON parser. */
+export interface EncodedCommit {
+  readonly script: 'commit' | 'append';
+  readonly request: CommitRequest | AppendRequest;
+  readonly texts: readonly string[];
+  readonly addsJobs: boolean;
 }
 
 type Change = UpdateJob | DeleteJob;
@@ -61,8 +75,19 @@ export function finite(number: number): number {
   return Math.max(Number.MIN_SAFE_INTEGER, Math.min(number, Number.MAX_SAFE_INTEGER));
 }
 
-/** The request, and the further arguments that carry the bulk of new jobs past the JSON parser. */
-export function encodeCommit(commit: Commit, channel: string): { request: CommitRequest; texts: string[] } {
+export function encodeCommit(commit: Commit, channel: string): EncodedCommit {
+  const [first] = commit.writes;
+  const isLoneAdd = commit.writes.length === 1 && first?.op === 'insert' && !commit.claim;
+  return isLoneAdd && !isLarge(first) ? encodeAppend(commit, first, channel) : encodeWrites(commit, channel);
+}
+
+function encodeAppend({ caller, sequence, notify }: Commit, job: InsertJob, channel: string): EncodedCommit {
+  const request = { caller, sequence, notify, channel, queue: job.queue };
+  const texts = [JSON.stringify(newRunOf(job, 1, false)), job.id + rowOf(job)];
+  return { script: 'append', request, texts, addsJobs: true };
+}
+
+function encodeWrites(commit: Commit, channel: string): EncodedCommit {
   const inserts: InsertJob[] = [];
   const changes: Change[] = [];
   const records: RecordWrite[] = [];
@@ -85,7 +110,7 @@ export function encodeCommit(commit: Commit, channel: string): { request: Commit
   const request: CommitRequest = {
     stamp: commit.stamp,
     caller: commit.caller,
-    sequence: commit.sequence,
+    sequence: commit.writes.length > 0 ? commit.sequence : undefined,
     notify: commit.notify,
     channel,
     inserts: inserts.length > 0 ? runsOf(inserts, texts) : undefined,
@@ -94,16 +119,20 @@ export function encodeCommit(commit: Commit, channel: string): { request: Commit
     claim: commit.claim && withFiniteLimit(commit.claim),
     grows: inserts.length > settled,
   };
-  return { request, texts };
+  return { script: 'commit', request, texts, addsJobs: inserts.length > 0 };
 }
 
 function withFiniteLimit(claim: Claim): Claim {
   return { ...claim, payloadLimit: finite(claim.payloadLimit) };
 }
 
+function isLarge(job: InsertJob): boolean {
+  return job.payload.length > MAX_INLINE_PAYLOAD;
+}
+
 /** Only NUL cannot occur in a spec or payload. It ends the row, so the spec is told by its length. */
-function rowOf({ at, name, spec }: InsertJob, payload: string): string {
-  return `${at}\n${name}\n${spec.length}\n${spec}${payload}\0`;
+function rowOf(job: InsertJob): string {
+  return `${job.at}\n${job.name}\n${job.spec.length}\n${job.spec}${isLarge(job) ? '' : job.payload}\0`;
 }
 
 /** Where `at` does not decide the order, it stays in the job's row, and jobs of different times share a run. */
@@ -111,34 +140,37 @@ function runTimeOf({ status, at }: InsertJob): number {
   return status === 'waiting' || status === 'blocked' ? 0 : at;
 }
 
+function newRunOf(first: InsertJob, count: number, hasLarge: boolean): NewRun {
+  const { queue, status, hold, rankOffset, state: states } = first;
+  return {
+    queue,
+    count,
+    status: statusNumber(status),
+    hold,
+    rankOffset,
+    at: runTimeOf(first),
+    states,
+    hasLarge,
+  };
+}
+
 function runsOf(jobs: readonly InsertJob[], texts: string[]): NewRun[] {
   const runs: NewRun[] = [];
   const large: string[] = [];
   for (let next = 0; next < jobs.length; ) {
     const first = jobs[next] as InsertJob;
-    const { queue, status, hold, rankOffset, state } = first;
     const [start, largeBefore] = [next, large.length];
     let ids = '';
     let rows = '';
     for (; next < jobs.length && next - start < MAX_RUN_JOBS && rows.length < MAX_RUN_CHARS; next++) {
       const job = jobs[next] as InsertJob;
       if (!sharesRun(first, job)) break;
-      const isLarge = job.payload.length > MAX_INLINE_PAYLOAD;
-      if (isLarge) large.push(job.id, job.payload);
+      if (isLarge(job)) large.push(job.id, job.payload);
       ids += job.id;
-      rows += rowOf(job, isLarge ? '' : job.payload);
+      rows += rowOf(job);
     }
     texts.push(ids + rows);
-    runs.push({
-      queue,
-      count: next - start,
-      status: statusNumber(status),
-      hold,
-      rankOffset,
-      at: runTimeOf(first),
-      states: state,
-      hasLarge: large.length > largeBefore,
-    });
+    runs.push(newRunOf(first, next - start, large.length > largeBefore));
   }
   for (const text of large) texts.push(text);
   return runs;

@@ -16,12 +16,22 @@ export const FORMAT = 1;
  *
  * - `meta`, a hash: the format, the last `seq`, and notes that are forgotten with time.
  * - `ids`, a hash: from a job's id to its `seq` and queue.
+ * - `inbox`, a list: the newest jobs that came one by one, until a script files them as runs.
  * - `runs`, a hash: each run's head and bodies by its first `seq`, and large payloads by id.
  * - `lines`, a sorted set in byte order: each run under its queue and status, and again by `seq`.
  * - `counts`, a hash: the number of jobs by status and queue.
  * - `records`, a hash, and `record-order`, a sorted set in byte order.
  */
-export const KEY_NAMES = ['meta', 'ids', 'runs', 'lines', 'counts', 'records', 'record-order'] as const;
+export const KEY_NAMES = [
+  'meta',
+  'ids',
+  'inbox',
+  'runs',
+  'lines',
+  'counts',
+  'records',
+  'record-order',
+] as const;
 
 export const ID_LENGTH = 36;
 

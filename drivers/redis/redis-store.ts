@@ -48,10 +48,9 @@ export class RedisStore implements Store {
 
   async commit(commit: Commit): Promise<CommitReply> {
     const session = this.#primary.current ?? (await this.#primary.session());
-    const { request, texts } = encodeCommit(commit, this.#names.wakeChannel);
-    const script = request.spans || request.records || request.claim ? 'commit' : 'insert';
+    const { script, request, texts, addsJobs } = encodeCommit(commit, this.#names.wakeChannel);
     const reply = await session.run<CommitScriptReply>(script, request, texts);
-    if (request.inserts && reply[0] !== 'conflict') await this.#replication.confirm(session);
+    if (addsJobs && reply[0] !== 'conflict') await this.#replication.confirm(session);
     return decodeCommit(reply, commit.claim?.payloadLimit ?? 0);
   }
 

@@ -3,7 +3,7 @@ import { FORMAT } from '../layout.js';
 
 /** What every script starts with. Its first argument is its request, as JSON. */
 export const BASICS = `
-local META, IDS, RUNS, LINES, COUNTS, RECORDS, RECORD_ORDER = unpack(KEYS)
+local META, IDS, INBOX, RUNS, LINES, COUNTS, RECORDS, RECORD_ORDER = unpack(KEYS)
 local WAITING, BLOCKED, DELAYED, RESERVED = 0, 1, 2, 3
 -- Stands in for a status in the line that has all of a queue's runs, by seq.
 local ANY = ${JOB_STATUSES.length}
@@ -20,6 +20,11 @@ local function checkFormat(stored)
   if stored and tonumber(stored) > ${FORMAT} then error('TOONEW format ' .. stored, 0) end
 end
 
+local function locatorOf(seq, queue) return format('%d %s', seq, queue) end
+`;
+
+/** Commands on any number of values. */
+export const BATCHES = `
 -- unpack fails at 8,000 values. The number is even, so that pairs stay together.
 local CHUNK = 4000
 

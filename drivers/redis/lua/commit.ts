@@ -1,4 +1,4 @@
-import { FORMAT } from '../layout.js';
+import { FORMAT, ID_LENGTH, MAX_RUN_JOBS } from '../layout.js';
 
 /**
  * Notes in `meta`, each a time and a number: a caller's last sequence, and a queue's last wake-up.
@@ -18,8 +18,9 @@ end
 
 local function wakeField(queue) return 'wake ' .. queue end
 
--- Done for each new caller, so that old notes go faster than new ones come.
-local function forgetOldNotes(now)
+-- Each new caller clears away some old notes, so that they go faster than new ones come.
+local function welcomeCaller(now)
+  call('HSET', META, 'format', '${FORMAT}')
   local sample = call('HRANDFIELD', META, '20', 'WITHVALUES')
   for index = 1, #sample, 2 do
     local at = unpackNote(sample[index + 1])
@@ -39,48 +40,67 @@ end
 /** Over `maxmemory`, Redis refuses a script whose first write may take memory, and no other. */
 export const ALLOW_WHEN_FULL = `call('HDEL', META, '')`;
 
-/** `Store.commit`, for a `CommitRequest`. Redis rolls nothing back, so every guard comes before the first write. */
-export const COMMIT = `
-local inserts, spans, records, demand = request.inserts, request.spans, request.records, request.claim
-local hasWrites = inserts or spans or records
+/** How both kinds of commit begin: a repeat ends here. */
+const OPENING = `
 local now = clock()
 local callerField = 'caller ' .. request.caller
-local storedFormat, lastSeq, lastRunSeq, callerNote =
-  unpack(call('HMGET', META, 'format', 'seq', 'lastRun', callerField))
+local storedFormat, lastSeq, callerNote = unpack(call('HMGET', META, 'format', 'seq', callerField))
 checkFormat(storedFormat)
+lastSeq = tonumber(lastSeq) or 0
 
 local _, lastSequence = unpackNote(callerNote)
-if hasWrites and lastSequence and request.sequence <= lastSequence then
+if request.sequence and lastSequence and request.sequence <= lastSequence then
   ${ALLOW_WHEN_FULL}
   -- WAIT covers only what its own connection wrote, so a repeat writes too.
   call('HSET', META, callerField, packNote(now, lastSequence))
   return { 'repeated' }
 end
+`;
 
+/** `Store.commit`, for a `CommitRequest`. Redis rolls nothing back, so every guard comes before its writes. */
+export const COMMIT = `${OPENING}
+if request.grows then call('HSET', META, 'format', '${FORMAT}') else ${ALLOW_WHEN_FULL} end
+fileInbox()
+
+local inserts, spans, records, demand = request.inserts, request.spans, request.records, request.claim
 local ids = inserts and checkInserts(inserts)
 local selection = spans and checkSpans(spans)
 if (inserts and not ids) or (spans and not selection) or (records and not checkRecords(records)) then
   return { 'conflict' }
 end
 
-if not request.grows then ${ALLOW_WHEN_FULL} end
-if hasWrites then call('HSET', META, callerField, packNote(now, request.sequence)) end
-if hasWrites and not callerNote then
-  call('HSET', META, 'format', '${FORMAT}')
-  forgetOldNotes(now)
+if request.sequence then
+  call('HSET', META, callerField, packNote(now, request.sequence))
+  if not callerNote then welcomeCaller(now) end
 end
 if spans then rewrite(selection, applySpan) end
-if inserts then
-  lastSeq = tonumber(lastSeq) or 0
-  insert(inserts, ids, lastSeq, tonumber(lastRunSeq))
-  call('HSET', META, 'seq', format('%d', lastSeq + #ids), 'lastRun', format('%d', inserts[#inserts].seq))
-end
+if inserts then insert(inserts, ids, lastSeq) end
 if records then writeRecords(records, request.stamp) end
 
 local claimed = demand and claim(demand, now)
-if demand then
-  for _, source in ipairs(demand.sources) do call('HDEL', META, wakeField(source.queue)) end
-end
+for _, source in ipairs(demand and demand.sources or {}) do call('HDEL', META, wakeField(source.queue)) end
 for _, queue in ipairs(request.notify) do wake(queue, now) end
 return { 'committed', now, claimed }
+`;
+
+/**
+ * A commit of one small job, for an `AppendRequest` and then the job as the inbox holds it. It takes a
+ * third of the time of `COMMIT`. It returns before Lua has made the functions of `filing`, unless the
+ * inbox is full.
+ */
+export const appendWith = (filing: string): string => `${OPENING}
+local shape, bodies, seq = ARGV[2], ARGV[3], lastSeq + 1
+local id = sub(bodies, 1, ${ID_LENGTH})
+if call('HGET', IDS, id) then return { 'conflict' } end
+
+call('HSET', META, callerField, packNote(now, request.sequence), 'seq', format('%d', seq))
+call('HSET', IDS, id, locatorOf(seq, request.queue))
+local isFull = call('RPUSH', INBOX, shape, bodies) >= ${MAX_RUN_JOBS} * 2
+if not callerNote then welcomeCaller(now) end
+for _, queue in ipairs(request.notify) do wake(queue, now) end
+if isFull then
+  ${filing}
+  fileInbox()
+end
+return { 'committed', now }
 `;

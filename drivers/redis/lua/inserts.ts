@@ -1,10 +1,7 @@
-import { ID_LENGTH } from '../layout.js';
+import { ID_LENGTH, MAX_RUN_CHARS } from '../layout.js';
 
 /** Adding jobs. The arguments after the request are the bodies of each new run, then large payloads after their ids. */
 export const INSERTS = `
--- Jobs that come one by one join the last run while it is this small. That halves their memory.
-local MAX_GROWN_JOBS, MAX_GROWN_BYTES = 8, 4096
-
 -- The ids of the new jobs, or nothing if one is taken.
 local function checkInserts(runs)
   local ids = {}
@@ -19,40 +16,51 @@ local function checkInserts(runs)
   return ids
 end
 
--- Extends a new run backwards over the last one that was inserted, if the two are alike.
-local function absorb(run, lastRunSeq)
-  if not lastRunSeq or run.seq + run.count - lastRunSeq > MAX_GROWN_JOBS then return end
-  local head, bodies = unpack(call('HMGET', RUNS, headField(lastRunSeq), bodiesField(lastRunSeq)))
-  if not head or #bodies + #run.bodies > MAX_GROWN_BYTES then return end
-  local last = unpackHead(head)
-  local isAlike = last.version == 0 and last.seq + last.count == run.seq and last.rank + last.count == run.rank
-    and last.queue == run.queue and last.status == run.status and last.hold == run.hold and last.at == run.at
-    and last.states == '' and run.states == ''
-  if not isAlike then return end
-  pushPair(oldEntries, entryOf(last, last.status), entryOf(last, ANY))
-  local lastIdsEnd, idsEnd = last.count * ${ID_LENGTH}, run.count * ${ID_LENGTH}
-  run.bodies = sub(bodies, 1, lastIdsEnd) .. sub(run.bodies, 1, idsEnd)
-    .. sub(bodies, lastIdsEnd + 1) .. sub(run.bodies, idsEnd + 1)
-  run.seq, run.rank, run.count = last.seq, last.rank, last.count + run.count
-  run.hasLarge = run.hasLarge or last.hasLarge
-end
-
-local function insert(runs, ids, lastSeq, lastRunSeq)
-  local pairs, passed = {}, 0
-  for index, run in ipairs(runs) do
-    run.seq, run.version, run.lease = lastSeq + passed + 1, 0, ''
-    run.rank = run.seq + run.rankOffset
-    local queue = run.queue
+local function insert(runs, ids, lastSeq)
+  local locators, passed = {}, 0
+  for _, run in ipairs(runs) do
     for job = passed + 1, passed + run.count do
-      pairs[job * 2 - 1], pairs[job * 2] = ids[job], format('%d %s', lastSeq + job, queue)
+      locators[job * 2 - 1], locators[job * 2] = ids[job], locatorOf(lastSeq + job, run.queue)
     end
+    admit(run, lastSeq + passed + 1)
     passed = passed + run.count
-    tally(run, run.count)
-    if index == 1 then absorb(run, lastRunSeq) end
-    create(run, false)
   end
   for index = #runs + 2, #ARGV, 2 do pushPair(newFields, ARGV[index], ARGV[index + 1]) end
-  writeAll('HSET', IDS, pairs)
+  writeAll('HSET', IDS, locators)
+  call('HSET', META, 'seq', format('%d', lastSeq + passed))
+  flush()
+end
+`;
+
+/**
+ * Turns the inbox into runs, which every script does before it looks at jobs. Each job there is its
+ * `NewRun` as JSON and its bodies. They are the jobs with the highest `seq`.
+ */
+export const FILING = `
+local function admit(run, seq)
+  run.seq, run.rank, run.version, run.lease = seq, seq + run.rankOffset, 0, ''
+  tally(run, run.count)
+  create(run, false)
+end
+
+local function fileInbox()
+  local inbox = call('LRANGE', INBOX, '0', '-1')
+  if #inbox == 0 then return end
+  local seq, index = call('HGET', META, 'seq') - #inbox / 2 + 1, 1
+  -- A removal comes first, so this runs when Redis is full.
+  call('DEL', INBOX)
+  while inbox[index] do
+    local shape, ids, rows, bytes = inbox[index], {}, {}, 0
+    while inbox[index] == shape and bytes < ${MAX_RUN_CHARS} do
+      local bodies = inbox[index + 1]
+      ids[#ids + 1], rows[#rows + 1] = sub(bodies, 1, ${ID_LENGTH}), sub(bodies, ${ID_LENGTH} + 1)
+      index, bytes = index + 2, bytes + #bodies
+    end
+    local run = cjson.decode(shape)
+    run.count, run.bodies = #ids, table.concat(ids) .. table.concat(rows)
+    admit(run, seq)
+    seq = seq + run.count
+  end
   flush()
 end
 `;

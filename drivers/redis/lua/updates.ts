@@ -9,7 +9,7 @@ local function checkSpans(spans)
   for _, span in ipairs(spans) do
     if span.version == 0 then
       ids[#ids + 1] = span.lastId
-      expected[#ids] = format('%d %s', span.seq + span.count - 1, span.queue)
+      expected[#ids] = locatorOf(span.seq + span.count - 1, span.queue)
     end
   end
   for index, found in ipairs(readAll(IDS, ids)) do

@@ -1,7 +1,6 @@
 import { ALLOW_WHEN_FULL } from './commit.js';
 
 export const TRIM_JOBS = `
-checkFormat(call('HGET', META, 'format'))
 local queue, status = request.queue, request.status
 local stored = tonumber(call('HGET', COUNTS, format('%d%s', status, queue))) or 0
 local wanted = math.min(request.limit, stored - request.keep)
@@ -28,6 +27,11 @@ for _, hash in ipairs({ META, IDS, RUNS, COUNTS, RECORDS }) do
 end
 call('HINCRBY', COUNTS, '', '0')
 call('HDEL', COUNTS, '')
+local inbox = call('LRANGE', INBOX, '0', '0')
+if #inbox == 0 then
+  call('RPUSH', INBOX, '')
+  call('DEL', INBOX)
+end
 call('HMGET', META, '')
 call('HSTRLEN', META, '')
 call('HRANDFIELD', META)

@@ -17,6 +17,7 @@ const ONE_SOCKET: RedisOptions = {
   reconnectOnError: null,
   maintNotifications: 'disabled',
   disconnectTimeout: 50,
+  disableClientInfo: true,
   commandTimeout: undefined,
   socketTimeout: undefined,
   enableReadyCheck: false,

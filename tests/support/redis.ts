@@ -9,7 +9,13 @@ export const HOW_TO_INSTALL = 'Install it with: apt-get install redis-server';
 
 /** Runs one command on a connection of its own. */
 export async function command(options, ...args) {
-  const client = new Redis({ host: '127.0.0.1', ...options, lazyConnect: true, retryStrategy: null });
+  const client = new Redis({
+    host: '127.0.0.1',
+    ...options,
+    lazyConnect: true,
+    retryStrategy: null,
+    enableReadyCheck: false,
+  });
   client.on('error', () => 'the command fails too');
   try {
     return await client.call(...args);
@@ -23,11 +29,10 @@ export async function command(options, ...args) {
  * redis.conf; `configure(folder)` may give arguments to go before them.
  */
 export async function startRedis(settings = {}, configure = () => []) {
-  const [port, dir] = [await freePort(), mkdtempSync(join(tmpdir(), 'jobmap-redis-'))];
+  const port = settings.port ?? (await freePort());
+  const dir = mkdtempSync(join(tmpdir(), 'jobmap-redis-'));
   const all = { port, bind: '127.0.0.1', dir, save: '', 'repl-diskless-sync-delay': 0, ...settings };
-  const args = Object.entries(all).flatMap(([name, value]) =>
-    value === undefined ? [] : [`--${name}`, ...[value].flat().map(String)],
-  );
+  const args = Object.entries(all).flatMap(([name, value]) => [`--${name}`, ...[value].flat().map(String)]);
   const call = (...words) => command({ port, password: settings.requirepass }, ...words);
   const launch = () => startServer(redisServer, [...configure(dir), ...args], () => call('ping'));
   let process = await launch();
@@ -35,6 +40,8 @@ export async function startRedis(settings = {}, configure = () => []) {
     port,
     url: `redis://127.0.0.1:${port}`,
     call,
+    /** A field of INFO. */
+    info: async (name) => new RegExp(`^${name}:(.*)$`, 'm').exec(await call('info', 'all'))?.[1],
     signal: (signal) => void process.stop(signal),
     async crashAndRestart() {
       await process.stop('SIGKILL');

@@ -1,3 +1,4 @@
+import type { StoreError } from '../../src/errors.js';
 import type { Presence } from '../../src/store/store.js';
 import { Alarm, outageDelayMs } from '../../src/values/timers.js';
 import type { Dialer } from './dialer.js';
@@ -17,6 +18,7 @@ export class Subscriber implements Presence {
   readonly #retryAlarm = new Alarm(() => this.#resume(), { keepsAlive: false });
   /** The session that last subscribed. It is ended only once the next one has, so that presence has no gap. */
   #subscribed: Session | undefined;
+  #channels = new Set<string>();
   #failures = 0;
 
   constructor(dialer: Dialer, commands: Primary, names: Names) {
@@ -42,7 +44,9 @@ export class Subscriber implements Presence {
 
   async release(workerId: string): Promise<void> {
     if (!this.#workers.delete(workerId) || !this.#subscribed?.isOpen) return;
-    await this.#subscribed.callIfAllowed('unsubscribe', this.#names.presenceChannel(workerId));
+    const channel = this.#names.presenceChannel(workerId);
+    this.#channels.delete(channel);
+    await this.#subscribed.callIfAllowed('unsubscribe', channel);
   }
 
   async isGone(workerId: string, witness: string): Promise<boolean> {
@@ -68,8 +72,17 @@ export class Subscriber implements Presence {
     const session = await this.#own.session();
     const { wakeChannel, presenceChannel } = this.#names;
     const channels = [wakeChannel, ...Array.from(this.#workers, presenceChannel)];
-    this.isDenied = (await session.callIfAllowed('subscribe', ...channels)) === undefined;
-    if (this.isDenied) return undefined;
+    try {
+      this.isDenied = (await session.callIfAllowed('subscribe', ...channels)) === undefined;
+      if (this.isDenied) return undefined;
+    } catch (error) {
+      if ((error as StoreError).code !== 'STORE_FULL') throw error;
+      // A full Redis 8 refuses to subscribe. The worker must drain it all the same, with what it already has.
+      return session === this.#subscribed && channels.every((each) => this.#channels.has(each))
+        ? session
+        : undefined;
+    }
+    this.#channels = new Set(channels);
     if (session === this.#subscribed) return session;
     this.#subscribed?.end();
     this.#subscribed = session;

@@ -6,7 +6,7 @@ local unplaced = {}
 local countChanges = {}
 
 local function tally(run, change)
-  local field = format('%d%s', run.status, run.queue)
+  local field = countField(run.status, run.queue)
   countChanges[field] = (countChanges[field] or 0) + change
 end
 
@@ -91,42 +91,47 @@ local function forget(run)
   if run.hasLarge then pushIds(oldFields, run) end
 end
 
+local function applyChange(run, part, change)
+  tally(run, -run.count)
+  local isKept = change(run, part)
+  if isKept then tally(run, run.count) end
+  return isKept
+end
+
+local function rewriteParts(run, change)
+  destroy(run)
+  local passed = 0
+  for _, part in ipairs(run.parts) do
+    if part.skip > passed then create(slice(run, passed, part.skip - passed), true) end
+    local piece = slice(run, part.skip, part.count)
+    if applyChange(piece, part, change) then create(piece, false) else forget(piece) end
+    passed = part.skip + part.count
+  end
+  -- The rest is left in growing pieces, or taking jobs one by one would rewrite all of it each time.
+  local size = 4
+  while passed < run.count do
+    create(slice(run, passed, math.min(size, run.count - passed)), true)
+    passed, size = passed + size, size * 2
+  end
+end
+
 -- Makes each selected part a run and calls change(run, part), which edits its head and tells whether to keep it.
 local function rewrite(runs, change)
-  local bare = {}
+  local bare, doomed = {}, {}
   for _, run in ipairs(runs) do
     if not run.bodies and not isWhole(run) then bare[#bare + 1] = run end
   end
   loadBodies(bare)
-  local doomed = {}
   for _, run in ipairs(runs) do
-    local passed = 0
-    if not isWhole(run) then destroy(run) end
-    for _, part in ipairs(run.parts) do
-      if part.skip > passed then create(slice(run, passed, part.skip - passed), true) end
-      passed = part.skip + part.count
-      local piece = slice(run, part.skip, part.count)
-      tally(piece, -piece.count)
-      if change(piece, part) then
-        tally(piece, piece.count)
-        if isWhole(run) then
-          oldEntries[#oldEntries + 1] = entryOf(run, run.status)
-          link(piece, false)
-        else
-          create(piece, false)
-        end
-      elseif isWhole(run) then
-        destroy(run)
-        doomed[#doomed + 1] = run
-      else
-        forget(piece)
-      end
-    end
-    -- The rest is left in growing pieces, or taking jobs one by one would rewrite all of it each time.
-    local size = 4
-    while passed < run.count do
-      create(slice(run, passed, math.min(size, run.count - passed)), true)
-      passed, size = passed + size, size * 2
+    local oldEntry = isWhole(run) and entryOf(run, run.status)
+    if not oldEntry then
+      rewriteParts(run, change)
+    elseif applyChange(run, run.parts[1], change) then
+      oldEntries[#oldEntries + 1] = oldEntry
+      link(run, false)
+    else
+      destroy(run)
+      doomed[#doomed + 1] = run
     end
   end
   loadBodies(doomed)

@@ -19,7 +19,7 @@ for _, found in ipairs(readAll(IDS, request.ids)) do
   end
 end
 table.sort(spans, function(a, b) return a.seq < b.seq end)
-return readSelection(selectSpans(spans) or error('DAMAGED a part of the jobs is missing', 0))
+return readSelection(selectSpans(spans) or damaged())
 `;
 
 /** Runs come in the order of the scan, and the jobs within each by rising `seq`. */
@@ -54,7 +54,7 @@ return readSelection(runs)
 /** Gives the count of each status in order, and then of the due jobs. */
 export const COUNT_JOBS = `
 local queue, counts = request.queue, {}
-for status = 0, ANY - 1 do counts[status + 1] = format('%d%s', status, queue) end
+for status = 0, ANY - 1 do counts[status + 1] = countField(status, queue) end
 for index, count in ipairs(readAll(COUNTS, counts)) do counts[index] = tonumber(count) or 0 end
 
 local function jobsBetween(from, to)

@@ -4,8 +4,11 @@ import { ID_LENGTH } from '../layout.js';
 export const RUNS = String.raw`
 local HEAD = '>I6BBi8i8I6Bsss'
 
+local function damaged() error('DAMAGED a part of the jobs is missing', 0) end
+
 local function headField(seq) return format('h%d', seq) end
 local function bodiesField(seq) return format('b%d', seq) end
+local function countField(status, queue) return string.char(48 + status) .. queue end
 
 local function packHead(run)
   return pack(HEAD, run.seq, run.count, run.status, run.rank, run.at, run.version,
@@ -13,7 +16,7 @@ local function packHead(run)
 end
 
 local function unpackHead(head)
-  if not head then error('DAMAGED a part of the jobs is missing', 0) end
+  if not head then damaged() end
   local seq, count, status, rank, at, version, hasLarge, queue, hold, lease, rest = struct.unpack(HEAD, head)
   return {
     seq = seq, count = count, status = status, rank = rank, at = at, version = version,
@@ -25,7 +28,7 @@ local function loadBodies(runs)
   local fields = {}
   for index, run in ipairs(runs) do fields[index] = bodiesField(run.seq) end
   for index, bodies in ipairs(readAll(RUNS, fields)) do
-    runs[index].bodies = bodies or error('DAMAGED a part of the jobs is missing', 0)
+    runs[index].bodies = bodies or damaged()
   end
 end
 

@@ -2,7 +2,7 @@ import { ALLOW_WHEN_FULL } from './commit.js';
 
 export const TRIM_JOBS = `
 local queue, status = request.queue, request.status
-local stored = tonumber(call('HGET', COUNTS, format('%d%s', status, queue))) or 0
+local stored = tonumber(call('HGET', COUNTS, countField(status, queue))) or 0
 local wanted = math.min(request.limit, stored - request.keep)
 local trimmed = 0
 -- Its first write is a removal, so it runs when Redis is full.

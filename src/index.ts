@@ -25,12 +25,22 @@ export {
   TimeoutError,
   UnsupportedError,
 } from './errors.js';
+export type { LimitOptions, LimitScope, Limits, LimitValues, RateOptions } from './limits/limits.js';
 export type { JobDefaults } from './queue/defaults.js';
 export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './queue/events.js';
 export type { Health } from './queue/health.js';
-export type { JobFilter, JobPage, ListOptions, PageOptions } from './queue/job-filter.js';
+export type { JobFilter, JobPage, ListOptions, PageOptions, QueueScope } from './queue/job-filter.js';
 export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';
-export type { JobName, Meta, PayloadOf, ResultOf, UntypedJobs, WithResult } from './queue/job-map.js';
+export type {
+  JobName,
+  Meta,
+  NamedPayload,
+  PayloadField,
+  PayloadOf,
+  ResultOf,
+  UntypedJobs,
+  WithResult,
+} from './queue/job-map.js';
 export type {
   Backoff,
   BackoffFunction,
@@ -38,7 +48,7 @@ export type {
   JobOptions,
   UniqueOptions,
 } from './queue/job-options.js';
-export type { JobLog, Logger } from './queue/logger.js';
+export type { JobLog, Logger, LogLevel, LogLine } from './queue/logger.js';
 export type {
   Middleware,
   MiddlewareChain,
@@ -46,24 +56,50 @@ export type {
   MiddlewareOptions,
   Phase,
 } from './queue/middleware.js';
-export type { Plugin, ReserveContext } from './queue/plugins.js';
-export type { PushContext } from './queue/producer.js';
-export { type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
+export type { AnyJobs, Plugin, ReserveContext } from './queue/plugins.js';
+export type { PushContext, PushSource } from './queue/producer.js';
+export { type AddArguments, type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
 export type { QueueOptions } from './queue/queue-options.js';
+export type { PluginRecord, RecordChange, Records } from './queue/records.js';
 export type { JobSchemas } from './queue/schemas.js';
 export type { RetentionOption, StoreQueueOptions } from './queue/store-options.js';
 export {
   type DeadLetters,
+  type GroupOptions,
+  type PauseOptions,
   type PurgeOptions,
   StoreQueue,
   type TransactionalJobOptions,
   type WaitOptions,
 } from './queue/store-queue.js';
+export type { ScheduleInfo, SchedulePolicy, Schedules, ScheduleTiming } from './schedules/schedules.js';
 export type { JobStatus } from './store/store.js';
 export type { Serializer } from './values/codec.js';
-export type { Duration } from './values/duration.js';
+export type { Duration, DurationUnit } from './values/duration.js';
 export type { Instant } from './values/instant.js';
 export type { Handler, HandlerOptions, Handlers } from './worker/handlers.js';
-export type { ExecContext, Job, JobOf } from './worker/job.js';
-export type { ReservedJob, ReserveOptions } from './worker/pull.js';
+export type { CompleteArguments, ExecContext, Job, JobOf } from './worker/job.js';
+export type { ReservedJob, ReservedJobEndings, ReserveOptions } from './worker/pull.js';
 export type { WorkOptions } from './worker/work-options.js';
+export {
+  type Batch,
+  type BatchCallbacks,
+  batch,
+  type Chain,
+  type Composition,
+  chain,
+  type Group,
+  group,
+  type StepOptions,
+  type Workflow,
+} from './workflows/composition.js';
+export { defineWorkflow, type Graph, type GraphStepOptions, type StepJob } from './workflows/graph.js';
+export type { RunInfo, RunSummary, StepInfo } from './workflows/run-info.js';
+export type { RunStatus } from './workflows/run-records.js';
+export {
+  type RunFilter,
+  type RunId,
+  type StartOptions,
+  WorkflowError,
+  type Workflows,
+} from './workflows/workflows.js';

@@ -1,12 +1,18 @@
 import { OptionError } from '../errors.js';
 import type { Link } from '../store/link.js';
-import { type Criteria, type Match, search, withPayload } from '../store/listing.js';
+import { type Criteria, type Match, search } from '../store/listing.js';
 import { JOB_STATUSES, type JobStatus, type StoredJob } from '../store/store.js';
 import { checkChoice, checkInteger, checkName, wrong } from '../values/checks.js';
 import { type Instant, parseInstant } from '../values/instant.js';
 
+/** Which queue a call concerns. */
+export interface QueueScope {
+  /** Another queue of the namespace. Default: this queue. */
+  queue?: string | undefined;
+}
+
 /** What jobs must match. All that is given must hold. */
-export interface JobFilter<Name extends string = string> {
+export interface JobFilter<Name extends string = string> extends QueueScope {
   name?: Name | undefined;
   group?: string | undefined;
   tag?: string | undefined;
@@ -52,6 +58,10 @@ const FILTERED_PAGE = 1000;
 export const FILTER_OPTIONS = [...LABEL_KEYS, 'text', ...TIME_KEYS] as const satisfies (keyof JobFilter)[];
 export const PAGE_OPTIONS = ['order', 'limit', 'cursor'] as const satisfies (keyof PageOptions)[];
 
+export function queueOf({ queue }: QueueScope, own: string): string {
+  return queue === undefined ? own : checkName('queue', queue);
+}
+
 export function readFilter(filter: ListOptions): Criteria {
   const { status, text } = filter;
   if (text !== undefined && typeof text !== 'string') throw wrong('text', 'a string', text);
@@ -88,7 +98,7 @@ export async function readPage(link: Link, queue: string, options: ListOptions):
   for await (const matches of search(link, request)) if (found.push(...matches) > limit) break;
   const jobs: StoredJob[] = [];
   for (const match of found.slice(0, limit)) {
-    const job = await withPayload(link, match.job);
+    const job = await link.withPayload(match.job);
     if (job) jobs.push(job);
   }
   return { jobs, cursor: found.length > limit ? (found[limit - 1] as Match).cursor() : null };

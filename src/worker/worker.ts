@@ -55,6 +55,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
   /** Executions that have no slot and are not in the outbox: waiting for the floor, or for their own writes. */
   #inBetween = 0;
   #soloist: Execution | undefined;
+  #refusal: QueueError | undefined;
   #floorPatienceMs = FLOOR_PATIENCE_MS;
 
   constructor(parts: WorkerParts, plan: WorkPlan) {
@@ -72,7 +73,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
         stations,
         changed: () => this.#react(),
         giveBack: (reservations) => this.#giveBack(reservations),
-        failed: (error) => (plan.isSingle ? this.#end(error) : setup.events.report(error)),
+        failed: (error) => this.#reserveFailed(error),
       },
       plan,
     );
@@ -212,7 +213,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     } else if (execution.damage) {
       this.#countStart();
       execution.fail(execution.damage);
-    } else if (execution.spec.expiresAt !== undefined && hasExpired(execution.spec, state, Date.now())) {
+    } else if (execution.spec.expiresAt !== undefined && hasExpired(execution.spec, state, execution.now)) {
       this.#countStart();
       execution.fail(expired());
     } else if ((state.strikes ?? 0) >= SUSPECT_STRIKES) {
@@ -262,6 +263,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     station.running++;
     this.#slots.add(execution);
     this.#countStart();
+    this.driver.started?.(execution.reservation);
     const returned = (result: unknown): void => {
       const end = performance.now();
       execution.succeed(result, end);
@@ -285,6 +287,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
 
   #vacate(execution: Execution, now: number): void {
     if (!this.#slots.remove(execution)) return;
+    execution.vacated();
     const station = execution.station as Station;
     station.running--;
     if (station.hasBacklog) this.#intake.unpark();
@@ -292,6 +295,16 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     this.#askForTurn(now);
     if (execution === this.#soloist) floor.free();
     else this.#startJobs(now);
+  }
+
+  /** A drain outlasts an outage, but would never end on a store that refuses it. Its running jobs finish first. */
+  #reserveFailed(error: QueueError): void {
+    if (this.#plan.isSingle) this.#end(error);
+    else if (!this.#plan.isDraining || error.retryable) this.setup.events.report(error);
+    else {
+      this.#refusal = error;
+      this.quiet();
+    }
   }
 
   #giveBack(reservations: readonly Reservation[]): void {
@@ -320,7 +333,7 @@ export class Worker implements ExecutionHost, Occupant, WorkerListener {
     this.#end();
   }
 
-  #end(error?: QueueError): void {
+  #end(error = this.#refusal): void {
     this.#isOver = true;
     this.#quieted.abort();
     this.#intake.close();

@@ -4,6 +4,7 @@ import {
   JOB_STATUSES,
   type JobCounts,
   type JobScan,
+  type Line,
   type RecordScan,
   type Store,
   type StoredJob,
@@ -70,10 +71,14 @@ export class RedisStore implements Store {
     return decodeJobs(await this.#run('scanJobs', request), payloadLimit, descending);
   }
 
+  async firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]> {
+    return decodeJobs(await this.#run('firstBlocked', { queue, lines, payloadLimit: 0 }), 0);
+  }
+
   async countJobs(queue: string): Promise<JobCounts> {
     const counts = await this.#run<number[]>('countJobs', { queue });
     return Object.fromEntries(
-      [...JOB_STATUSES, 'due'].map((name, index) => [name, counts[index]]),
+      [...JOB_STATUSES, 'due', 'grouped'].map((name, index) => [name, counts[index]]),
     ) as JobCounts;
   }
 

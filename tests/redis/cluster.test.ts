@@ -12,11 +12,15 @@ describeRedis('on a Cluster of three nodes', () => {
     Object.assign(cluster, await startCluster());
   });
   afterAll(() => cluster.stop?.());
+  const clientOf = (options) =>
+    new Cluster(cluster.seeds, { lazyConnect: true, slotsRefreshTimeout: 5000, ...options });
 
-  testStore(test.concurrent, redis, () => ({ client: new Cluster(cluster.seeds, { lazyConnect: true }) }));
+  // One node has all of a namespace, so most of the suite would only repeat itself here.
+  const testSome = (name, run) => /workflow|queues|presence|repeated|at once/.test(name) && test(name, run);
+  testStore(testSome, redis, () => ({ client: clientOf() }));
 
   test('namespaces spread over the nodes, and each commit may span queues', async (context) => {
-    const client = own(context, new Cluster(cluster.seeds, { keyPrefix: 'app:', scaleReads: 'all' }));
+    const client = own(context, clientOf({ keyPrefix: 'app:', scaleReads: 'all' }));
     for (const index of range(9)) {
       const queue = openQueue(context, { client, namespace: `spread${index}` });
       await queue.addJobs(['a', 'b'].map((name) => ({ name: 'job', queue: name })));
@@ -28,7 +32,7 @@ describeRedis('on a Cluster of three nodes', () => {
 
   test('work follows a slot that moves to another node', async (context) => {
     const options = {
-      client: own(context, new Cluster(cluster.seeds)),
+      client: clientOf(),
       namespace: 'moving',
       heartbeat: '100ms',
     };

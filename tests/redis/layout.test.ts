@@ -30,7 +30,7 @@ function commits(seed, tables) {
   });
   const headOf = (statuses) => {
     const status = pick(statuses);
-    return { status, hold: status === 'blocked' ? pick(['h', 'hh']) : '', at: pick([5, 6, 7, 4e12]) };
+    return { status, hold: status === 'blocked' ? pick(['h', 'group:h']) : '', at: pick([5, 6, 7, 4e12]) };
   };
   const inserts = () => {
     const head = headOf(['waiting', 'waiting', 'delayed', 'blocked']);
@@ -105,6 +105,8 @@ describeRedis('the layout in Redis', () => {
         expect(await store.getJobs(idsOf(jobs), scan.payloadLimit)).toEqual(
           jobs.sort((a, b) => a.seq - b.seq),
         );
+        const lines = ['group:h', 'none', 'h'].map((hold) => ({ hold, limit: scan.limit }));
+        expect(await store.firstBlocked('q', lines)).toEqual(tables.firstBlocked('q', lines));
         expect(await store.countJobs('q')).toEqual(tables.countJobs('q', Date.now()));
         if (random.oneIn(8)) expect(await store.trimJobs(trim)).toBe(tables.trimJobs(trim));
       }

@@ -31,9 +31,9 @@ describeRedis('wake-ups through Redis', () => {
 
   test('with every notification dropped, jobs start by polling, and pause and cancel arrive', async (context) => {
     const namespace = newNamespace();
-    await server.call('acl', 'setuser', 'mute', 'on', '>mute', '~*', '+@all', '-publish');
-    const producer = openQueue(context, { url: `redis://mute:mute@127.0.0.1:${server.port}`, namespace });
-    const worker = openQueue(context, { url: server.url, namespace });
+    await server.call('acl', 'setuser', 'mute', 'on', '>mute', '~*', '&*', '+@all', '-publish');
+    const options = { url: `redis://mute:mute@127.0.0.1:${server.port}`, namespace };
+    const [producer, worker] = [openQueue(context, options), openQueue(context, options)];
     const signals = [];
     worker.setHandler('hang', ({ signal }) => {
       signals.push(signal);

@@ -7,6 +7,8 @@ local META, IDS, INBOX, RUNS, LINES, COUNTS, RECORDS, RECORD_ORDER = unpack(KEYS
 local WAITING, BLOCKED, DELAYED, RESERVED = 0, 1, 2, 3
 -- Stands in for a status in the line that has all of a queue's runs, by seq.
 local ANY = ${JOB_STATUSES.length}
+-- Stands in for a status in the count of the blocked jobs that wait for their group.
+local GROUPED = ANY + 1
 local request = cjson.decode(ARGV[1])
 -- Lua's own conversion of numbers keeps only 14 digits, so they are written with format('%d').
 local call, format, pack, sub = redis.call, string.format, struct.pack, string.sub

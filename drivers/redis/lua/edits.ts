@@ -1,3 +1,5 @@
+import { GROUP_HOLD } from '../../../src/store/store.js';
+
 /** Changes to runs, gathered so that `flush` makes them with one command for each kind. */
 export const EDITS = `
 local oldEntries, oldFields, oldIds, newEntries, newFields = {}, {}, {}, {}, {}
@@ -8,6 +10,10 @@ local countChanges = {}
 local function tally(run, change)
   local field = countField(run.status, run.queue)
   countChanges[field] = (countChanges[field] or 0) + change
+  if sub(run.hold, 1, ${GROUP_HOLD.length}) == '${GROUP_HOLD}' then
+    field = countField(GROUPED, run.queue)
+    countChanges[field] = (countChanges[field] or 0) + change
+  end
 end
 
 -- Stores a run's head and puts it in line. isInPlace: its jobs stood just there before.

@@ -51,10 +51,19 @@ if straddling then table.insert(runs, 1, straddling) end
 return readSelection(runs)
 `;
 
-/** Gives the count of each status in order, and then of the due jobs. */
+export const FIRST_BLOCKED = `${READ_SELECTION}
+local prefix, runs = pack('sB', request.queue, BLOCKED), {}
+for _, line in ipairs(request.lines) do
+  local hold = prefix .. line.hold
+  for _, run in ipairs(selectBetween('[' .. hold .. '\\0', '(' .. hold .. '\\1', line.limit)) do runs[#runs + 1] = run end
+end
+return readSelection(runs)
+`;
+
+/** Gives the count of each status in order, and then of the due and the grouped jobs. */
 export const COUNT_JOBS = `
 local queue, counts = request.queue, {}
-for status = 0, ANY - 1 do counts[status + 1] = countField(status, queue) end
+for status = 0, GROUPED do counts[status + 1] = countField(status, queue) end
 for index, count in ipairs(readAll(COUNTS, counts)) do counts[index] = tonumber(count) or 0 end
 
 local function jobsBetween(from, to)

@@ -3,7 +3,7 @@ import { appendWith, COMMIT, NOTES } from './commit.js';
 import { EDITS, REWRITES } from './edits.js';
 import { FILING, INSERTS } from './inserts.js';
 import { LINES, SEARCHES } from './lines.js';
-import { COUNT_JOBS, GET_JOBS, GET_RECORDS, SCAN_JOBS, SCAN_RECORDS } from './reads.js';
+import { COUNT_JOBS, FIRST_BLOCKED, GET_JOBS, GET_RECORDS, SCAN_JOBS, SCAN_RECORDS } from './reads.js';
 import { RECORD_WRITES, RECORDS } from './records.js';
 import { REPLIES, RUNS } from './runs.js';
 import { CLAIMS, UPDATES } from './updates.js';
@@ -23,6 +23,7 @@ export const SCRIPTS = {
   trimJobs: FILED_JOBS + TRIM_JOBS,
   getJobs: FILED_JOBS + GET_JOBS,
   scanJobs: FILED_JOBS + SCAN_JOBS,
+  firstBlocked: FILED_JOBS + FIRST_BLOCKED,
   countJobs: FILED_JOBS + COUNT_JOBS,
   listQueues: `${FILED_JOBS} return call('HKEYS', COUNTS)`,
   getRecords: BASICS + BATCHES + RECORDS + GET_RECORDS,

@@ -1,5 +1,6 @@
 import { type FileSettings, file } from '../drivers/file/back-end.js';
 import { memory } from '../drivers/memory/back-end.js';
+import { type RedisSettings, redis } from '../drivers/redis/back-end.js';
 import { type SqliteSettings, sqlite } from '../drivers/sqlite/back-end.js';
 import { isSqsUrl } from '../drivers/sqs/address.js';
 import { SQS_OPTIONS, type SqsSettings } from '../drivers/sqs/options.js';
@@ -18,6 +19,7 @@ import { schemeOf } from './values/url.js';
 export interface CreateQueueOptions<Jobs>
   extends StoreQueueOptions<Jobs>,
     FileSettings,
+    RedisSettings,
     SqsSettings<Jobs>,
     SqliteSettings {
   /**
@@ -30,6 +32,8 @@ export interface CreateQueueOptions<Jobs>
 const BACK_ENDS = new Map<string, BackEnd>([
   ['memory', memory],
   ['sqlite', sqlite],
+  ['redis', redis],
+  ['rediss', redis],
   ['file', file],
 ]);
 

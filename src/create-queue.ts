@@ -1,4 +1,6 @@
 import { memory } from '../drivers/memory/back-end.js';
+import { type MysqlSettings, mysql } from '../drivers/mysql/back-end.js';
+import { type PostgresSettings, postgres } from '../drivers/postgres/back-end.js';
 import { type SqliteSettings, sqlite } from '../drivers/sqlite/back-end.js';
 import { OptionError, UnsupportedError } from './errors.js';
 import type { UntypedJobs } from './queue/job-map.js';
@@ -9,7 +11,11 @@ import { checkObject } from './values/checks.js';
 import { schemeOf } from './values/url.js';
 
 /** The options of {@link createQueue}. One that the URL's back end cannot honour is an `UnsupportedError`. */
-export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, SqliteSettings {
+export interface CreateQueueOptions<Jobs>
+  extends StoreQueueOptions<Jobs>,
+    PostgresSettings,
+    MysqlSettings,
+    SqliteSettings {
   /**
    * Chooses the back end. Without this key it is `'sqlite:./jobmap.db'`. A value that is `undefined`
    * or empty is an error, so that an unset environment variable never sends jobs to a local file.
@@ -20,6 +26,10 @@ export interface CreateQueueOptions<Jobs> extends StoreQueueOptions<Jobs>, Sqlit
 const BACK_ENDS = new Map<string, BackEnd>([
   ['memory', memory],
   ['sqlite', sqlite],
+  ['mysql', mysql],
+  ['mariadb', mysql],
+  ['postgres', postgres],
+  ['postgresql', postgres],
 ]);
 
 /** Makes a queue on the back end that the URL names. It loads that back end and connects on first use. */

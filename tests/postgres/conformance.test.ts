@@ -1,0 +1,11 @@
+import { test } from 'vitest';
+import { postgres } from '../../drivers/postgres/back-end.js';
+import { testStore } from '../../src/conformance/index.js';
+import { useServer } from '../sql/server.js';
+import { INSTALL_POSTGRES, POSTGRES, startPostgres } from '../support/postgres.js';
+import { describeWith } from '../support/servers.js';
+
+describeWith(POSTGRES, INSTALL_POSTGRES, 'PostgreSQL', () => {
+  const server = useServer(startPostgres);
+  testStore(test.concurrent, postgres, () => ({ url: server.url }));
+});

@@ -1,8 +1,8 @@
 import { OptionError } from '../../src/errors.js';
 import { CONTROL_KIND } from '../../src/store/store.js';
+import type { Dialect } from '../sql/dialect.js';
 import type { SessionLocks } from '../sql/presence.js';
 import type { Request } from '../sql/request.js';
-import type { Dialect } from '../sql/server-store.js';
 import { isClient } from './client.js';
 import { NOW } from './commit-function.js';
 import { runOn } from './connections.js';
@@ -22,6 +22,7 @@ export function dialectOf(schema: Schema, database: string): Dialect {
     begin: [BEGIN],
     // A jsonb value holds 256 MiB.
     maxRequestBytes: 2 ** 26,
+    locksGaps: false,
     storeError,
     quote: (text) => `E'${text.replace(/['\\]/g, '$&$&')}'`,
     runOn: (connection) => (isClient(connection) ? runOn(connection) : undefined),

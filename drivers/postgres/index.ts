@@ -7,7 +7,7 @@ import type { UntypedJobs } from '../../src/queue/job-map.js';
 import type { StoreQueueOptions } from '../../src/queue/store-options.js';
 import { StoreQueue, type TransactionalJobOptions } from '../../src/queue/store-queue.js';
 import { type MigrationSqlOptions, printMigrations } from '../sql/migrations.js';
-import type { DrizzleTransaction, KyselyTransaction } from '../sql/users-transaction.js';
+import type { DrizzleTransaction, KyselyTransaction } from '../sql/query-builders.js';
 import { type PostgresSettings, type PostgresSource, postgres } from './back-end.js';
 import type { PostgresClient, PostgresPool } from './client.js';
 import { schemaOf } from './schema.js';

@@ -1,7 +1,9 @@
+import type { Line } from '../../src/store/store.js';
 import { SessionPresence } from '../sql/presence.js';
+import { STATUS } from '../sql/rows.js';
 import { ServerStore } from '../sql/server-store.js';
 import type { Answer, Run, Sessions } from '../sql/sessions.js';
-import type { Sql } from '../sql/sql-store.js';
+import { HEAD_COLUMNS, type Sql } from '../sql/sql-store.js';
 import { PLANNER_SETTINGS } from './commit-function.js';
 import { type ClientMaker, dialOf } from './connections.js';
 import { diagnoseVacuum } from './diagnose.js';
@@ -24,7 +26,7 @@ export class PostgresStore extends ServerStore {
     const dial = dialOf(direct, schema.channel, (queue) => {
       for (const listener of listeners) listener(queue);
     });
-    super(dialectOf(schema, database), sessions, new SessionPresence(dial, advisoryLocks, sessions.run));
+    super(dialectOf(schema, database), sessions, new SessionPresence(dial, advisoryLocks, sessions));
     this.#schema = schema;
     this.#listeners = listeners;
   }
@@ -41,6 +43,13 @@ export class PostgresStore extends ServerStore {
 
   protected query(run: Run, text: string): Promise<Answer> {
     return run(PINNED + text);
+  }
+
+  protected firstOfEach(queue: string, lines: readonly Line[]): Sql {
+    const text = `SELECT job.* FROM json_to_recordset(?) AS line(hold text, "limit" integer), LATERAL (
+      SELECT ${HEAD_COLUMNS} FROM ${this.tables.jobs}
+      WHERE queue = ? AND status = ${STATUS.blocked} AND hold = line.hold ORDER BY place, seq LIMIT line."limit") job`;
+    return { text, values: [JSON.stringify(lines, ['hold', 'limit']), queue] };
   }
 
   protected override past(columns: readonly string[], sign: '<' | '>', values: readonly unknown[]): Sql {

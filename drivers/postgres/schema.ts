@@ -1,5 +1,5 @@
+import type { ServerTables } from '../sql/dialect.js';
 import type { Migratable } from '../sql/server-migrations.js';
-import type { ServerTables } from '../sql/server-store.js';
 import { commitFunction } from './commit-function.js';
 
 export const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';

@@ -56,11 +56,12 @@ export interface MigrationSqlOptions {
 export function printMigrations(
   options: MigrationSqlOptions,
   schemaOf: (namespace: string) => { readonly migrations: Migrations; readonly format: string },
+  terminator = ';',
 ): string {
   checkKeys('migrationSql', options, ['namespace', 'from']);
   const { migrations, format } = schemaOf(readNamespace(options.namespace));
   const from = checkInteger('from', options.from ?? 0, 0, migrations.length);
   return upgradeFrom(from, migrations, format)
-    .map((statement) => `${statement};\n`)
+    .map((statement) => `${statement}${terminator}\n`)
     .join('\n');
 }

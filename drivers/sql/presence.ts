@@ -1,6 +1,6 @@
 import { QueueClosedError } from '../../src/errors.js';
 import type { Presence } from '../../src/store/store.js';
-import type { Run, Session } from './sessions.js';
+import type { Run, Session, Sessions } from './sessions.js';
 
 /** A server's locks that last as long as a connection. */
 export interface SessionLocks {
@@ -20,16 +20,16 @@ export type Dial = (onEnd: () => void) => Promise<Session | undefined>;
 export class SessionPresence implements Presence {
   readonly #dial: Dial;
   readonly #locks: SessionLocks;
-  readonly #pooled: Run;
+  readonly #pool: Sessions;
   readonly #workers = new Set<string>();
   #session: Promise<Session | undefined> | undefined;
   #calls = 0;
   #isClosed = false;
 
-  constructor(dial: Dial, locks: SessionLocks, pooled: Run) {
+  constructor(dial: Dial, locks: SessionLocks, pool: Sessions) {
     this.#dial = dial;
     this.#locks = locks;
-    this.#pooled = pooled;
+    this.#pool = pool;
   }
 
   hold(workerId: string): Promise<string | undefined> {
@@ -44,7 +44,7 @@ export class SessionPresence implements Presence {
   }
 
   isGone(workerId: string, witness: string): Promise<boolean> {
-    return this.#locks.isFree(this.#pooled, workerId, witness);
+    return this.#pool.use((run) => this.#locks.isFree(run, workerId, witness));
   }
 
   /** A stall elsewhere does not end the connection: a live worker would then look gone. */

@@ -9,6 +9,10 @@ export function outcomeOf(rows: readonly Row[]): Outcome {
   return String(rows.at(-1)?.[0]) as Outcome;
 }
 
+export function hasLanded(rows: readonly Row[]): boolean {
+  return ['committed', 'stale'].includes(outcomeOf(rows));
+}
+
 /** Reads the routine's rows. All but the last are claimed jobs, in any order. */
 export function replyOf(rows: readonly Row[], { claim, stamp }: Commit): CommitReply {
   const outcome = outcomeOf(rows);

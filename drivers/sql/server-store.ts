@@ -1,13 +1,24 @@
-import type { Changes, Commit, CommitReply, Store, StoreTraits } from '../../src/store/store.js';
+import type {
+  Changes,
+  Commit,
+  CommitReply,
+  Found,
+  Line,
+  Lookup,
+  Store,
+  StoredJob,
+  StoreTraits,
+} from '../../src/store/store.js';
 import { settlesWithin } from '../../src/values/timers.js';
+import { bind, callEach, type Dialect, oneOf } from './dialect.js';
 import { Notifier } from './notifier.js';
 import type { SessionPresence } from './presence.js';
-import { outcomeOf, replyOf } from './reply.js';
+import { hasLanded, replyOf } from './reply.js';
 import { type Request, requestsOf } from './request.js';
-import type { Row } from './rows.js';
+import { jobOf, type Row } from './rows.js';
 import { type Answer, DEADLINE_MS, type Run, type Sessions } from './sessions.js';
-import { type Sql, SqlStore, sqlLimit, type Tables } from './sql-store.js';
-import { notInTransaction, runWithin, type TransactionAccess } from './users-transaction.js';
+import { type Sql, SqlStore, sqlLimit } from './sql-store.js';
+import { UsersTransaction } from './users-transaction.js';
 
 /** A caller's last sequence is kept this long. */
 const KEEP_CALLER_MS = 3_600_000;
@@ -15,34 +26,9 @@ const KEEP_CALLER_MS = 3_600_000;
 const CALLERS_PER_SWEEP = 16;
 const LAST_HINT_PATIENCE_MS = 1000;
 
-/** The quoted names of a namespace's tables on a server. */
-export interface ServerTables extends Tables {
-  readonly callers: string;
-}
-
-/** Calls the commit routine, and gives its rows. */
-export type Call = (request: Request) => Promise<Row[]>;
-
-/** What sets one SQL server apart from another. */
-export interface Dialect extends TransactionAccess {
-  readonly name: string;
-  readonly tables: ServerTables;
-  /** The server's time in milliseconds, as an expression. */
-  readonly now: string;
-  /** The statements that begin a READ COMMITTED transaction. */
-  readonly begin: readonly string[];
-  /** The most JSON to send in one call. */
-  readonly maxRequestBytes: number;
-  /** Any text as a constant, whatever the connection's settings. */
-  quote(text: string): string;
-  callOn(run: Run): Call;
-  /** Like `callOn`, for the user's connection. Outside their transaction, a call writes nothing and is `outside`. */
-  callWithin(run: Run): Promise<Call> | Call;
-}
-
 /**
- * A store on a SQL server. A commit and its claim are one call of a routine there, so no lock is held
- * while an answer travels, or while this process is blocked or cut off.
+ * A store on a SQL server. A commit and its claim are one call of a routine there, so its locks
+ * wait for no round trip to a process that may be blocked or cut off.
  */
 export abstract class ServerStore extends SqlStore implements Store {
   readonly traits: StoreTraits;
@@ -50,8 +36,7 @@ export abstract class ServerStore extends SqlStore implements Store {
   protected readonly sessions: Sessions;
   readonly #dialect: Dialect;
   readonly #notifier = new Notifier((notify) => this.#send([{ stamp: 0, notify }]));
-  /** The latest call in each of the user's transactions. */
-  readonly #turns = new WeakMap<object, Promise<unknown>>();
+  readonly #joined = new WeakMap<object, UsersTransaction>();
 
   protected constructor(dialect: Dialect, sessions: Sessions, presence: SessionPresence) {
     super(dialect.tables);
@@ -65,6 +50,9 @@ export abstract class ServerStore extends SqlStore implements Store {
 
   /** Runs a read or a trim, with the settings that the dialect needs for it. */
   protected abstract query(run: Run, text: string, isWrite: boolean): Promise<Answer>;
+
+  /** The query for `firstBlocked`, whose rows may come in any order. */
+  protected abstract firstOfEach(queue: string, lines: readonly Line[]): Sql;
 
   async now(): Promise<number> {
     return Number((await this.sessions.run(`SELECT ${this.#dialect.now}`)).rows[0]?.[0]);
@@ -84,12 +72,19 @@ export abstract class ServerStore extends SqlStore implements Store {
   }
 
   async commitWithin(tx: unknown, changes: Changes): Promise<boolean> {
-    const run = runWithin(tx, this.#dialect);
-    // In turn, so that going back to one call's savepoint never undoes another's writes.
-    const apply = (): Promise<boolean> => this.#applyWithin(run, changes);
-    const applied = this.#turns.get(tx as object)?.then(apply, apply) ?? apply();
-    this.#turns.set(tx as object, applied);
-    return applied;
+    return this.#join(tx).commit(changes);
+  }
+
+  async readWithin(tx: unknown, lookup: Lookup): Promise<Found> {
+    return this.#join(tx).read(lookup);
+  }
+
+  async firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]> {
+    if (lines.length === 0) return [];
+    const turns = new Map(lines.map(({ hold }, turn) => [hold, turn]));
+    const turnOf = ({ hold }: StoredJob): number => turns.get(hold) as number;
+    const jobs = (await this.select(this.firstOfEach(queue, lines))).map(jobOf);
+    return jobs.sort((a, b) => turnOf(a) - turnOf(b) || a.rank - b.rank || a.seq - b.seq);
   }
 
   abandon(): void {
@@ -104,24 +99,21 @@ export abstract class ServerStore extends SqlStore implements Store {
   }
 
   protected async select(sql: Sql): Promise<Row[]> {
-    return (await this.sessions.use((run) => this.query(run, this.#bind(sql), false))).rows;
+    return (await this.sessions.use((run) => this.query(run, bind(sql, this.#dialect), false))).rows;
   }
 
   protected async execute(sql: Sql): Promise<number> {
-    return (await this.sessions.use((run) => this.query(run, this.#bind(sql), true))).changed;
+    return (await this.sessions.use((run) => this.query(run, bind(sql, this.#dialect), true))).changed;
   }
 
   protected oneOf(column: string, values: readonly string[]): Sql {
-    return { text: `${column} IN (${values.map(() => '?').join() || 'NULL'})`, values };
+    return oneOf(column, values);
   }
 
-  /** Values go in as constants, so that no statement is prepared: poolers lose those. */
-  #bind({ text, values }: Sql): string {
-    let next = 0;
-    return text.replaceAll('?', () => {
-      const value = values[next++];
-      return typeof value === 'number' ? String(value) : this.#dialect.quote(String(value));
-    });
+  #join(tx: unknown): UsersTransaction {
+    const joined = this.#joined.get(tx as object) ?? new UsersTransaction(tx, this.#dialect);
+    this.#joined.set(tx as object, joined);
+    return joined;
   }
 
   #send(requests: readonly Request[]): Promise<Row[]> {
@@ -135,30 +127,6 @@ export abstract class ServerStore extends SqlStore implements Store {
     });
   }
 
-  async #applyWithin(run: Run, { writes, stamp, notify }: Changes): Promise<boolean> {
-    const requests = requestsOf(writes, stamp, this.#dialect.maxRequestBytes);
-    if (notify.length > 0) (requests.at(-1) as Request).notify = notify;
-    const within = await this.#dialect.callWithin(run);
-    const call: Call = async (request) => {
-      const rows = await within(request);
-      if (outcomeOf(rows) === 'outside') throw notInTransaction(this.#dialect);
-      return rows;
-    };
-    if (requests.length === 1) return hasLanded(await callEach(call, requests));
-
-    // An empty call first, to learn that there is a transaction to set the savepoint in.
-    await callEach(call, [{ stamp }]);
-    await run('SAVEPOINT jobmap_parts');
-    const undo = (): Promise<Answer> => run('ROLLBACK TO SAVEPOINT jobmap_parts');
-    const rows = await callEach(call, requests).catch(async (error: unknown) => {
-      await undo().catch(() => 'the whole transaction has ended');
-      throw error;
-    });
-    if (!hasLanded(rows)) await undo();
-    await run('RELEASE SAVEPOINT jobmap_parts');
-    return hasLanded(rows);
-  }
-
   async #forgetCallers(): Promise<void> {
     const { tables, now } = this.#dialect;
     await this.execute({
@@ -166,18 +134,4 @@ export abstract class ServerStore extends SqlStore implements Store {
       values: [KEEP_CALLER_MS],
     });
   }
-}
-
-/** Makes the calls inside an open transaction until one does not land, and gives the last one's rows. */
-async function callEach(call: Call, requests: readonly Request[]): Promise<Row[]> {
-  let rows: Row[] = [];
-  for (const request of requests) {
-    rows = await call({ joins: true, ...request });
-    if (!hasLanded(rows)) break;
-  }
-  return rows;
-}
-
-function hasLanded(rows: readonly Row[]): boolean {
-  return ['committed', 'stale'].includes(outcomeOf(rows));
 }

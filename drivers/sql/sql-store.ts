@@ -27,6 +27,9 @@ export interface Tables {
 /** The payload, or NULL if it is longer than the `?`. */
 export const PAYLOAD_WITHIN = 'CASE WHEN octet_length(payload) <= ? THEN payload END';
 
+/** The columns of a job that is read with a `payloadLimit` of 0. */
+export const HEAD_COLUMNS = `${JOB_COLUMNS}, CASE WHEN octet_length(payload) = 0 THEN '' END AS payload`;
+
 /** A payload limit that fits an SQL integer. */
 export function sqlLimit(payloadLimit: number): number {
   return Math.min(payloadLimit, 2 ** 31 - 1);

@@ -1,60 +1,106 @@
 import { OptionError } from '../../src/errors.js';
+import type { Changes, Found, Lookup } from '../../src/store/store.js';
+import { bind, type Call, callEach, type Dialect, oneOf } from './dialect.js';
+import { runThrough } from './query-builders.js';
+import { hasLanded, outcomeOf } from './reply.js';
+import { type Request, requestsOf } from './request.js';
+import { jobOf, RECORD_COLUMNS, type Row, recordOf } from './rows.js';
 import type { Run } from './sessions.js';
+import { HEAD_COLUMNS } from './sql-store.js';
 
-/** The part of a Kysely `Transaction` that jobmap uses. */
-export interface KyselyTransaction {
-  readonly isTransaction: boolean;
-  executeQuery(query: never): Promise<{ readonly rows: readonly unknown[] }>;
-}
+/** What the user gave as `tx`. A connection keeps one of these through all of its transactions. */
+export class UsersTransaction {
+  readonly #run: Run;
+  readonly #dialect: Dialect;
+  #last: Promise<unknown> = Promise.resolve();
+  /** The records that a conflict showed to be possibly newer than the transaction's snapshot. */
+  readonly #contested = new Set<string>();
 
-/** The `tx` that Drizzle gives to the callback of `transaction`. */
-export interface DrizzleTransaction {
-  rollback(): never;
-  readonly _: { readonly session: unknown };
-}
+  constructor(tx: unknown, dialect: Dialect) {
+    this.#dialect = dialect;
+    const run = runThrough(tx, dialect);
+    if (!run) throw this.#notOpen();
+    this.#run = run;
+  }
 
-/** How a dialect reaches the user's transaction. */
-export interface TransactionAccess {
-  /** What `tx` may be, for messages. */
-  readonly connectionName: string;
-  /** Gives nothing unless the value is one connection of the dialect's package. */
-  runOn(connection: unknown): Run | undefined;
-  storeError(cause: unknown): Error;
-}
+  commit({ writes, stamp, notify }: Changes): Promise<boolean> {
+    return this.#inTurn(async () => {
+      const requests = requestsOf(writes, stamp, this.#dialect.maxRequestBytes);
+      if (notify.length > 0) (requests.at(-1) as Request).notify = notify;
+      const within = await this.#dialect.callWithin(this.#run);
+      const call: Call = async (request) => {
+        const rows = await within(request);
+        if (outcomeOf(rows) === 'outside') throw this.#notOpen();
+        return rows;
+      };
+      const landed = hasLanded(
+        await (requests.length > 1 ? this.#inParts(call, requests) : callEach(call, requests)),
+      );
+      if (this.#dialect.locksGaps) this.#noteAdds(requests, landed);
+      return landed;
+    });
+  }
 
-/** The way to run statements in what the user gave as `tx`. */
-export function runWithin(tx: unknown, access: TransactionAccess): Run {
-  const { isTransaction, executeQuery, _: drizzle } = Object(tx);
-  const isKysely = isTransaction === true && typeof executeQuery === 'function';
-  const run = isKysely
-    ? runOnKysely(tx as KyselyTransaction, access)
-    : access.runOn(drizzle?.session?.client ?? tx);
-  if (!run) throw notInTransaction(access);
-  return run;
-}
+  read({ ids, kind, keys }: Lookup): Promise<Found> {
+    const { tables, locksGaps } = this.#dialect;
+    const ofKind = `FROM ${tables.records} WHERE kind = ? AND`;
+    return this.#inTurn(async () => {
+      let wanted = keys;
+      if (locksGaps) {
+        // Two transactions that lock one gap and then insert into it deadlock. So a key that the snapshot
+        // lacks is taken as absent, until adding it has conflicted.
+        const rows = await this.#select(`SELECT record_key ${ofKind}`, [kind], 'record_key', keys, '');
+        const seen = new Set(rows.map(([key]) => String(key)));
+        wanted = keys.filter((key) => this.#contested.delete(`${kind}\n${key}`) || seen.has(key));
+      }
+      const records = await this.#select(`SELECT ${RECORD_COLUMNS} ${ofKind}`, [kind], 'record_key', wanted);
+      const jobs = await this.#select(`SELECT ${HEAD_COLUMNS} FROM ${tables.jobs} WHERE`, [], 'id', ids);
+      return { jobs: jobs.map(jobOf), records: records.map(recordOf) };
+    });
+  }
 
-export function notInTransaction({ connectionName }: TransactionAccess): OptionError {
-  return new OptionError(
-    `"tx" must be ${connectionName} with an open transaction, or a Kysely or Drizzle transaction. A pool is not one, nor is a transaction that has ended. Nothing was written.`,
-  );
-}
+  /** So that going back to one call's savepoint never undoes another's writes. */
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#last.then(work, work);
+    this.#last = result;
+    return result;
+  }
 
-/** Kysely hides its connection, so statements go through it in the form of `CompiledQuery.raw`. */
-function runOnKysely(tx: KyselyTransaction, { storeError }: TransactionAccess): Run {
-  return async (sql, parameters = []) => {
-    const query = { kind: 'RawNode', sqlFragments: [sql], parameters: [] };
-    try {
-      const { rows } = await tx.executeQuery({
-        sql,
-        parameters,
-        query,
-        queryId: { queryId: 'jobmap' },
-      } as never);
-      // A MySQL procedure answers with its result sets, and then a summary.
-      const found: readonly unknown[] = Array.isArray(rows[0]) ? rows[0] : rows;
-      return { rows: found.map((row) => Object.values(row as object)), changed: 0 };
-    } catch (error) {
-      throw storeError(error);
-    }
-  };
+  async #inParts(call: Call, requests: readonly Request[]): Promise<Row[]> {
+    // An empty call first, to learn that there is a transaction to set the savepoint in.
+    await callEach(call, [{ stamp: 0 }]);
+    await this.#run('SAVEPOINT jobmap_parts');
+    const undo = (): Promise<unknown> => this.#run('ROLLBACK TO SAVEPOINT jobmap_parts');
+    const rows = await callEach(call, requests).catch(async (error: unknown) => {
+      await undo().catch(() => 'the whole transaction has ended');
+      throw error;
+    });
+    if (!hasLanded(rows)) await undo();
+    await this.#run('RELEASE SAVEPOINT jobmap_parts');
+    return rows;
+  }
+
+  #noteAdds(requests: readonly Request[], landed: boolean): void {
+    if (landed) return;
+    for (const { adds = [] } of requests)
+      for (const { kind, key } of adds) this.#contested.add(`${kind}\n${key}`);
+  }
+
+  async #select(
+    start: string,
+    values: readonly string[],
+    column: string,
+    among: readonly string[],
+    lock = 'FOR UPDATE',
+  ): Promise<Row[]> {
+    if (among.length === 0) return [];
+    const sql = { text: `${start} ${oneOf(column, among).text} ${lock}`, values: [...values, ...among] };
+    return (await this.#run(bind(sql, this.#dialect))).rows;
+  }
+
+  #notOpen(): OptionError {
+    return new OptionError(
+      `"tx" must be ${this.#dialect.connectionName} with an open transaction, or a Kysely or Drizzle transaction. A pool is not one, nor is a transaction that has ended. Nothing was written.`,
+    );
+  }
 }

@@ -1,0 +1,150 @@
+import { jobmap } from '../jobmap.mjs';
+
+// Only the runner starts servers. The processes that measure cannot load TypeScript.
+const support = process.send ? undefined : await import('../../tests/support/postgres.ts');
+
+export const missing = support && !support.POSTGRES && support.INSTALL_POSTGRES;
+
+const needsNode22 = Number.parseInt(process.versions.node, 10) < 22 && 'it needs Node 22 or later.';
+const dueIn = (delayMs) => (delayMs ? new Date(Date.now() + delayMs) : undefined);
+
+const graphile = (name, drainCount, worker = {}) => ({
+  name,
+  isPeer: true,
+  missing: needsNode22,
+  drainCount,
+  async open({ url: connectionString }) {
+    const { Logger, makeWorkerUtils, run } = await import('graphile-worker');
+    const logger = new Logger(() => (level, message) => level === 'error' && console.error(message));
+    const utils = await makeWorkerUtils({ connectionString, logger });
+    await utils.migrate();
+    return {
+      add: (payload) => utils.addJob('job', payload),
+      addBulk: (payloads, { delayMs }) =>
+        utils.addJobs(payloads.map((payload) => ({ identifier: 'job', payload, runAt: dueIn(delayMs) }))),
+      work: (concurrency, handle) =>
+        run({
+          connectionString,
+          concurrency,
+          logger,
+          noHandleSignals: true,
+          taskList: { job: handle },
+          preset: { worker },
+        }),
+      close: () => utils.release(),
+    };
+  },
+});
+
+/** Tuned, one worker takes batches and runs `concurrency` of their jobs at a time. */
+const pgBoss = (name, isTuned) => ({
+  name,
+  isPeer: true,
+  missing: needsNode22,
+  // At its defaults, each worker takes one job every two seconds.
+  drainCount: isTuned ? 50_000 : 200,
+  skips: isTuned
+    ? []
+    : [
+        'drain-1',
+        'drain-10',
+        'million-waiting',
+        'half-million-delayed',
+        '100kB',
+        '5ms-handlers',
+        '4-processes',
+        'slow-link',
+      ],
+  async open({ url: connectionString }) {
+    const { PgBoss } = await import('pg-boss');
+    const boss = new PgBoss({ connectionString, useListenNotify: isTuned }).on('error', console.error);
+    await boss.start();
+    await boss.createQueue('job', { notify: isTuned });
+    return {
+      add: (payload) => boss.send('job', payload),
+      addBulk: (payloads, { delayMs }) =>
+        boss.insert(
+          'job',
+          payloads.map((data) => ({ data, startAfter: dueIn(delayMs) })),
+        ),
+      async work(concurrency, handle) {
+        const options = isTuned
+          ? { batchSize: 1000, burstWhenBatchFull: true }
+          : { localConcurrency: concurrency };
+        await boss.work('job', options, (jobs) => {
+          const left = jobs.values();
+          const runLeft = async () => {
+            for (const { data } of left) await handle(data);
+          };
+          return Promise.all(Array.from({ length: Math.min(concurrency, jobs.length) }, runLeft)).then(
+            () => {},
+          );
+        });
+        return { stop: () => boss.offWork('job', { wait: true }) };
+      },
+      close: () => boss.stop(),
+    };
+  },
+});
+
+const bullmq = (name, defaultJobOptions) => ({
+  name,
+  isPeer: true,
+  drainCount: 4000,
+  async open({ url: connectionString }) {
+    const { createPostgresBackend, Queue, Worker } = await import('bullmq');
+    const connection = { connectionString, migrate: true };
+    const queue = new Queue('bench', { connection, defaultJobOptions }, createPostgresBackend);
+    await queue.waitUntilReady();
+    return {
+      add: (payload) => queue.add('job', payload),
+      addBulk: (payloads, { delayMs }) =>
+        queue.addBulk(payloads.map((data) => ({ name: 'job', data, opts: { delay: delayMs } }))),
+      async work(concurrency, handle) {
+        const worker = new Worker(
+          'bench',
+          ({ data }) => handle(data),
+          { connection, concurrency },
+          createPostgresBackend,
+        );
+        return { stop: () => worker.close() };
+      },
+      close: () => queue.close(),
+    };
+  },
+});
+
+/** The first is compared with the peers: the fastest, graphile-worker, deletes done jobs. pg-boss keeps them. */
+export const contenders = [
+  jobmap('jobmap, done jobs removed', { retention: { done: false } }),
+  jobmap('jobmap, all defaults'),
+  graphile('graphile-worker', 8000),
+  graphile('graphile-worker, tuned', 100_000, {
+    localQueue: { size: 1000 },
+    completeJobBatchDelay: 0,
+    failJobBatchDelay: 0,
+  }),
+  pgBoss('pg-boss', false),
+  pgBoss('pg-boss, tuned', true),
+  bullmq('BullMQ'),
+  bullmq('BullMQ, done jobs removed', { removeOnComplete: true }),
+];
+
+export const targets = { add: 2, 'add-100': 20, bulk: 2, 'drain-1': 1.5, 'drain-10': 2, 'drain-100': 2 };
+
+/** The server has its default settings, so every commit is synced. */
+export async function start() {
+  const server = await support.startPostgres({});
+  return {
+    stop: server.stop,
+    async fresh() {
+      for (const statement of [
+        'DROP DATABASE IF EXISTS bench WITH (FORCE)',
+        'CREATE DATABASE bench',
+        'CHECKPOINT',
+      ])
+        await server.sql(statement);
+      return { url: server.url.replace(/postgres$/, 'bench') };
+    },
+  };
+}

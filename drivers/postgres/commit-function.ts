@@ -6,6 +6,9 @@ type Names = Pick<Schema, 'namespace' | 'jobs' | 'seqs' | 'records' | 'callers' 
 
 export const NOW = `floor(date_part('epoch', clock_timestamp()) * 1000)::bigint`;
 
+export const INSERTED_COLUMNS =
+  'id, seq, place, ranking, at_ms, version, status, queue, hold, lease, name, spec, state, payload';
+
 /**
  * A queue's table swings between empty and huge faster than its statistics follow, and a plan made
  * for the one is ruinous on the other. These leave the planner only the walk of an index.
@@ -16,7 +19,7 @@ export const PLANNER_SETTINGS = ['enable_seqscan', 'enable_bitmapscan', 'enable_
 
 /** The function that takes a `Request`, and answers with the rows that `replyOf` reads. */
 export function commitFunction(names: Names): string {
-  const { callers, commit, channel } = names;
+  const { commit, channel } = names;
   return `CREATE FUNCTION ${commit}(request jsonb)
 RETURNS TABLE (outcome text, now_ms bigint, due_ms bigint, source integer, job_id uuid, job_seq bigint,
   job_rank bigint, job_name text, job_spec text, job_state text, job_payload text)
@@ -28,16 +31,15 @@ DECLARE
   unmet integer := request->'guarded';
   claim jsonb := request->'claim';
   changed integer;
+  ignored text; -- An assignment is quicker than PERFORM.
 BEGIN
   outcome := 'committed';
-  now_ms := ${NOW};
   ${lockControls(names)}
+  now_ms := ${NOW};
 
-  BEGIN
+  IF unmet > 0 OR request ? 'inserts' THEN BEGIN
     IF request ? 'caller' THEN
-      INSERT INTO ${callers} AS c VALUES (request->>'caller', (request->'sequence')::bigint, now_ms)
-      ON CONFLICT (caller) DO UPDATE SET last_sequence = excluded.last_sequence, at_ms = excluded.at_ms
-      WHERE c.last_sequence < excluded.last_sequence;
+      ${advanceCaller(names, `request->>'caller', (request->'sequence')::bigint, now_ms`)};
       IF NOT FOUND THEN outcome := 'repeated'; RETURN NEXT; RETURN; END IF;
     END IF;
     IF unmet > 0 THEN
@@ -48,7 +50,7 @@ BEGIN
     ${insertJobs(names)}
   EXCEPTION WHEN unique_violation THEN
     outcome := 'conflict'; RETURN NEXT; RETURN;
-  END;
+  END; END IF;
 
   IF claim IS NOT NULL THEN
     ${claimJobs(names)}
@@ -60,21 +62,26 @@ BEGIN
 END $$`;
 }
 
+/** Writes the caller's row, with these values, unless its sequence has come before. */
+export function advanceCaller({ callers }: Names, values: string): string {
+  return `INSERT INTO ${callers} AS c VALUES (${values})
+      ON CONFLICT (caller) DO UPDATE SET last_sequence = excluded.last_sequence, at_ms = excluded.at_ms
+      WHERE c.last_sequence < excluded.last_sequence`;
+}
+
 /**
  * A claim shares a lock on each source's control record, and a write to one holds it alone, so no
  * claim outlasts the record that it checked. Advisory locks cover a record that is absent, and write nothing.
  */
 function lockControls({ namespace }: Names): string {
-  const key = `hashtextextended('jobmap control ${namespace} ' || (control->>0), 0)`;
+  const key = `hashtextextended('jobmap control ${namespace} ' || (request->'controls'->nth->>0), 0)`;
   return `IF unmet > 0 AND NOT request ? 'joins' THEN
-    PERFORM set_config('lock_timeout', '4s', true);
+    ignored := set_config('lock_timeout', '4s', true);
   END IF;
-  IF request ? 'controls' THEN
-    PERFORM CASE WHEN (control->1)::boolean THEN pg_advisory_xact_lock(${key})
-      ELSE pg_advisory_xact_lock_shared(${key}) END
-    FROM jsonb_array_elements(request->'controls') AS control;
-    now_ms := ${NOW};
-  END IF;`;
+  FOR nth IN 0 .. coalesce(jsonb_array_length(request->'controls'), 0) - 1 LOOP
+    ignored := CASE WHEN (request->'controls'->nth->1)::boolean THEN pg_advisory_xact_lock(${key})::text
+      ELSE pg_advisory_xact_lock_shared(${key})::text END;
+  END LOOP;`;
 }
 
 /** Runs the statement if the request has the list, and counts the guards that held. */
@@ -136,7 +143,7 @@ function changeJobs({ jobs }: Names): string {
 
 function insertJobs({ jobs, seqs }: Names): string {
   return `IF request ? 'inserts' THEN
-      INSERT INTO ${jobs} (id, seq, place, ranking, at_ms, version, status, queue, hold, lease, name, spec, state, payload)
+      INSERT INTO ${jobs} (${INSERTED_COLUMNS})
       SELECT (job->>0)::uuid, seq, ${placeOf('seq + shift')}, seq + shift, at, 0, status, queue, hold, '', name, spec, state, job->>1
       FROM (
         SELECT nextval('${seqs}') AS seq, run.*, job
@@ -147,7 +154,8 @@ function insertJobs({ jobs, seqs }: Names): string {
     END IF;`;
 }
 
-function placeOf(rank: string): string {
+/** The place of a job whose `status` and `at` are in `w`. */
+export function placeOf(rank: string): string {
   return `CASE WHEN w.status IN (${STATUS.waiting}, ${STATUS.blocked}) THEN ${rank} ELSE w.at END`;
 }
 

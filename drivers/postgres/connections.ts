@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Client, ClientConfig } from 'pg';
 import type { Dial } from '../sql/presence.js';
 import type { Row } from '../sql/rows.js';
@@ -23,11 +24,12 @@ const TYPES = { getTypeParser: () => asText };
 /** An `error` event with no listener ends the process. The statement that is running fails by itself. */
 function ignore(): void {}
 
-/** Of several statements in one text, the last one's answer is given. */
-export function runOn(client: PostgresClient): Run {
+/** Of several statements in one text, the last one's answer is given. `nameOf` names those with values, to prepare them. */
+export function runOn(client: PostgresClient, nameOf?: (text: string) => string): Run {
   return async (text, values) => {
     try {
-      const config = { text, values: values as string[], rowMode: 'array', types: TYPES };
+      const name = values && nameOf?.(text);
+      const config = { name, text, values: values as string[], rowMode: 'array', types: TYPES };
       const results = (await client.query(config)) as Result | Result[];
       const { rows, rowCount } = Array.isArray(results) ? (results.at(-1) as Result) : results;
       return { rows, changed: rowCount ?? 0 };
@@ -39,6 +41,23 @@ export function runOn(client: PostgresClient): Run {
 
 export function lenderOf(pool: PostgresPool, isOwn: boolean): Lender {
   if (pool.listenerCount('error') === 0) pool.on('error', ignore);
+  const runs = new WeakMap<PostgresClient, Run>();
+  const names = new Map<string, string>();
+
+  /** By the text alone, since other queues may prepare the same statement in the same pool. */
+  function nameOf(text: string): string {
+    if (!names.has(text)) names.set(text, `jobmap ${createHash('sha256').update(text).digest('base64')}`);
+    return names.get(text) as string;
+  }
+
+  /** A connection's first statement finds out whether it can keep prepared ones. */
+  function firstRunOn(client: PostgresClient): Run {
+    return async (text, values) => {
+      if (!runs.has(client)) runs.set(client, runOn(client, (await isDirect(client)) ? nameOf : undefined));
+      return (runs.get(client) as Run)(text, values);
+    };
+  }
+
   return {
     name: 'PostgreSQL',
     isDeadlock,
@@ -47,7 +66,7 @@ export function lenderOf(pool: PostgresPool, isOwn: boolean): Lender {
       client.on('error', ignore);
       return {
         identity: client,
-        run: runOn(client),
+        run: runs.get(client) ?? firstRunOn(client),
         release() {
           client.off('error', ignore);
           client.release();
@@ -60,6 +79,12 @@ export function lenderOf(pool: PostgresPool, isOwn: boolean): Lender {
     },
     end: async () => (isOwn ? pool.end() : undefined),
   };
+}
+
+/** A pooler makes up the process id that it greets a client with. Through one, no state of a session lasts. */
+async function isDirect(client: PostgresClient): Promise<boolean> {
+  const { rows } = await runOn(client)('SELECT pg_backend_pid()');
+  return Number(rows[0]?.[0]) === (client as { processID?: number }).processID;
 }
 
 /** Opens the connection that holds presence and listens for hints. */
@@ -77,10 +102,7 @@ export function dialOf(
     client.on('error', onEnd).on('notification', ({ payload }) => hear(payload));
     try {
       await client.connect().catch((error: unknown) => Promise.reject(storeError(error)));
-      // A pooler makes up the process id that it greets a client with. Its sessions hold no lock and hear nothing.
-      const { rows } = await session.run('SELECT pg_backend_pid()');
-      if (Number(rows[0]?.[0]) !== (client as { processID?: number }).processID)
-        return void session.destroy();
+      if (!(await isDirect(client))) return void session.destroy();
       await session.run(`LISTEN "${channel}"`);
     } catch (error) {
       session.destroy();

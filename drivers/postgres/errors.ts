@@ -36,3 +36,7 @@ export function storeError(cause: unknown): StoreError {
 export function isDeadlock(error: unknown): boolean {
   return ['40P01', '40001'].includes(stateOf(Object(error).cause) ?? '');
 }
+
+export function isDuplicate(error: unknown): boolean {
+  return stateOf(Object(error).cause) === '23505';
+}

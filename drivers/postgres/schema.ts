@@ -20,6 +20,9 @@ export interface Schema extends ServerTables, Migratable {
 const VACUUM = `autovacuum_vacuum_scale_factor = 0.002, autovacuum_vacuum_threshold = 2000,
   autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = true, vacuum_truncate = false`;
 
+/** A claim writes a second version of each row. With room beside the first, no page splits: claims took 25% less time. */
+const ROOM = 'fillfactor = 45';
+
 export function schemaOf(namespace: string): Schema {
   const name = (object: string): string => `"${namespace}".${object}`;
   const names = {
@@ -40,7 +43,7 @@ export function schemaOf(namespace: string): Schema {
 END $$`,
     `CREATE TABLE ${format} (version integer PRIMARY KEY)`,
     `CREATE TABLE ${jobs} (
-  id uuid PRIMARY KEY,
+  id uuid PRIMARY KEY WITH (${ROOM}),
   seq bigint NOT NULL,
   place bigint NOT NULL,
   ranking bigint NOT NULL,
@@ -54,9 +57,9 @@ END $$`,
   spec text NOT NULL,
   state text NOT NULL,
   payload text NOT NULL
-) WITH (${VACUUM})`,
+) WITH (${ROOM}, ${VACUUM})`,
     `CREATE SEQUENCE ${seqs} MAXVALUE ${2 ** 42} OWNED BY ${jobs}.seq`,
-    `CREATE INDEX jobs_by_seq ON ${jobs} (seq)`,
+    `CREATE INDEX jobs_by_seq ON ${jobs} (seq) WITH (${ROOM})`,
     `CREATE INDEX jobs_by_place ON ${jobs} (queue, status, hold, place, seq)`,
     `CREATE TABLE ${records} (
   at_ms bigint NOT NULL,

@@ -36,7 +36,7 @@ export interface Dialect {
   callWithin(run: Run): Promise<Call> | Call;
 }
 
-/** Values go in as constants, so that no statement is prepared: poolers lose those. */
+/** Values go in as constants, so that a query can share one text and one round trip with its settings. */
 export function bind({ text, values }: Sql, { quote }: Dialect): string {
   let next = 0;
   return text.replaceAll('?', () => {

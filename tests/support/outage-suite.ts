@@ -52,16 +52,20 @@ export function testOutages(url) {
       void remote.setHandler('job', () => 'ran').run();
       await queue.waitFor(await queue.addJob('job'));
       proxy.stall();
+      // Or a pool could answer the health check on a new connection.
+      proxy.mode = 'refuse';
       const id = await queue.addJob('job');
       context.expect(await remote.health()).toMatchObject({ ok: false });
+      proxy.mode = 'pass';
       context.expect(await queue.waitFor(id)).toBe('ran');
     });
 
     test('an add whose answer is lost is stored once', async (context) => {
       const { proxy, queue, remote } = await stageBehindProxy(context);
       await remote.addJob('job');
-      proxy.loseAnswer((request) => request.includes('the marked payload'));
-      await remote.addJob('job', { payload: 'the marked payload' });
+      // Known by its size, since a back end may encode its text.
+      proxy.loseAnswer((request) => request.length > 5000);
+      await remote.addJob('job', { payload: 'x'.repeat(5000) });
       context.expect([proxy.lostAnswers, (await queue.stats()).waiting]).toEqual([1, 2]);
     });
 

@@ -93,12 +93,12 @@ function guarded(list: string, statement: string): string {
       END IF;`;
 }
 
-/** Here and for jobs, a join by `= ANY` can only be run as one index look-up for each write. */
+/** Here and for jobs, a join with no plain equality can only be run as one index look-up for each write. */
 function changeRecords({ records }: Names): string {
   const each = (list: string): string =>
     `jsonb_to_recordset(request->'${list}') AS w(kind text, key text, at bigint, value text, version bigint)`;
   const isTarget =
-    'r.kind = ANY (ARRAY[w.kind]) AND r.record_key = ANY (ARRAY[w.key]) AND r.version - w.version = 0';
+    'r.kind = ANY (ARRAY[w.kind]) AND r.record_key BETWEEN w.key AND w.key AND r.version - w.version = 0';
   return [
     guarded(
       'puts',

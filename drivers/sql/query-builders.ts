@@ -4,21 +4,20 @@ import type { Run } from './sessions.js';
 /** The part of a Kysely `Transaction` that jobmap uses. */
 export interface KyselyTransaction {
   readonly isTransaction: boolean;
-  executeQuery(query: never): Promise<{ readonly rows: readonly unknown[] }>;
+  withoutPlugins(): { executeQuery(query: never): Promise<{ readonly rows: readonly unknown[] }> };
 }
 
 /** The `tx` that Drizzle gives to the callback of `transaction`. */
 export interface DrizzleTransaction {
   rollback(): never;
-  readonly _: { readonly session: unknown };
 }
 
 /** The way to run statements in a connection, or in a query builder's transaction. Nothing for anything else. */
 export function runThrough(tx: unknown, dialect: Dialect): Run | undefined {
-  const { isTransaction, executeQuery, _: drizzle } = Object(tx);
-  if (isTransaction === true && typeof executeQuery === 'function')
+  const { isTransaction, withoutPlugins, session } = Object(tx);
+  if (isTransaction === true && typeof withoutPlugins === 'function')
     return runOnKysely(tx as KyselyTransaction, dialect);
-  return dialect.runOn(drizzle?.session?.client ?? tx);
+  return dialect.runOn(session?.client ?? tx);
 }
 
 /** Kysely hides its connection, so statements go through it in the form of `CompiledQuery.raw`. */
@@ -26,7 +25,7 @@ function runOnKysely(tx: KyselyTransaction, { storeError }: Dialect): Run {
   return async (sql, parameters = []) => {
     const query = { kind: 'RawNode', sqlFragments: [sql], parameters: [] };
     try {
-      const { rows } = await tx.executeQuery({
+      const { rows } = await tx.withoutPlugins().executeQuery({
         sql,
         parameters,
         query,

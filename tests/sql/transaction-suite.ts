@@ -85,7 +85,8 @@ export function testTransactions(kit, server) {
 
     test('a handler that lost its job cannot complete it, and has no effect', async (context) => {
       const { queue, open, pool, order, orders } = await stageOrders(context);
-      let refusal;
+      let refusal = null;
+      queue.on('error', () => 'the lost lease is reported too');
       queue.setHandler('job', async (job) => {
         await open().remove(job.id);
         refusal = await transact(pool, async (tx, execute) => {

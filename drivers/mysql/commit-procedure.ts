@@ -133,13 +133,13 @@ function changeJobs({ jobs }: Names): string {
     `JSON_TABLE(${list}, '$[*]' COLUMNS (${fields({ version: 'BIGINT', id: NAME, ...more })},
         NESTED PATH '$.seqs[*]' COLUMNS (seq BIGINT PATH '$'))) w
       STRAIGHT_JOIN ${jobs} j FORCE INDEX (PRIMARY)
-        ON j.seq = w.seq AND j.version = w.version AND COALESCE(j.id = w.id, TRUE)`;
-  const head = { status: 'INT', ranking: 'BIGINT', at: 'BIGINT', hold: NAME, lease: NAME, state: TEXT };
+        ON j.seq = w.seq AND j.version = w.version AND (w.id = '' OR j.id = w.id)`;
+  const head = { status: 'INT', shift: 'VARCHAR(20)', at: 'BIGINT', hold: NAME, lease: NAME, state: TEXT };
   return [
     guarded(
       'updates',
       `UPDATE ${each('updates', head)}
-      SET j.status = w.status, j.hold = w.hold, j.ranking = COALESCE(w.ranking, j.ranking), j.at_ms = w.at,
+      SET j.status = w.status, j.hold = w.hold, j.ranking = j.ranking + CAST(w.shift AS SIGNED), j.at_ms = w.at,
         j.version = stamp, j.lease = w.lease, j.state = w.state`,
     ),
     guarded('deletes', `DELETE j FROM ${each('deletes')}`),

@@ -20,6 +20,14 @@ const KINDS: readonly (readonly [Fault, readonly number[]])[] = [
   [FAULTS.unreachable, [1047, 1053, 1152, 1158, 1159, 1160, 1161, 1180, 1317, 1927, 1969, 3024, 4031]],
 ];
 
+/** The codes of mysql2's own refusals to log in. */
+const HANDSHAKES = [
+  'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED',
+  'MYSQL_CLEAR_PASSWORD_NOT_ENABLED',
+  'HANDSHAKE_NO_SSL_SUPPORT',
+];
+const HANDSHAKE: Fault = ['STORE_REFUSED', "Such options go in the URL's query, or to your own pool."];
+
 /** The error number, if the server sent the error. Those of sockets are negative. */
 function numberOf(error: unknown): number {
   return Math.max(0, Number(Object(error).errno) || 0);
@@ -27,7 +35,9 @@ function numberOf(error: unknown): number {
 
 export function storeError(cause: unknown): StoreError {
   const number = numberOf(cause);
-  const fault = KINDS.find(([, numbers]) => numbers.includes(number))?.[0];
+  const fault = HANDSHAKES.includes(Object(cause).code)
+    ? HANDSHAKE
+    : KINDS.find(([, numbers]) => numbers.includes(number))?.[0];
   // mysql2 attaches the whole statement, with its payloads.
   delete Object(cause).sql;
   return serverError('MySQL', fault ?? (number > 0 ? FAULTS.other : FAULTS.unreachable), cause);

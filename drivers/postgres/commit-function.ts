@@ -121,16 +121,16 @@ function changeRecords({ records }: Names): string {
 }
 
 function changeJobs({ jobs }: Names): string {
-  const targets = 'seqs bigint[], version bigint, id uuid';
-  const isTarget = 'j.seq = ANY (w.seqs) AND j.version - w.version = 0 AND coalesce(j.id = w.id, true)';
-  const rank = 'coalesce(w.ranking, j.ranking)';
+  const targets = 'seqs bigint[], version bigint, id text';
+  const isTarget = `j.seq = ANY (w.seqs) AND j.version - w.version = 0 AND (w.id = '' OR j.id::text = w.id)`;
+  const rank = 'j.ranking + w.shift';
   return [
     guarded(
       'updates',
       `UPDATE ${jobs} j SET status = w.status, hold = w.hold, ranking = ${rank}, at_ms = w.at,
           place = ${placeOf(rank)}, version = stamp, lease = w.lease, state = w.state
         FROM jsonb_to_recordset(request->'updates')
-          AS w(${targets}, status smallint, hold text, ranking bigint, at bigint, lease text, state text)
+          AS w(${targets}, status smallint, hold text, shift bigint, at bigint, lease text, state text)
         WHERE ${isTarget}`,
     ),
     guarded(

@@ -39,7 +39,9 @@ export interface Dialect {
 /** Values go in as constants, so that a query can share one text and one round trip with its settings. */
 export function bind({ text, values }: Sql, { quote }: Dialect): string {
   let next = 0;
-  return text.replaceAll('?', () => {
+  // The quoted name of a MySQL database may have a `?` of its own.
+  return text.replace(/`[^`]*`|\?/g, (match) => {
+    if (match !== '?') return match;
     const value = values[next++];
     return typeof value === 'number' ? String(value) : quote(String(value));
   });

@@ -9,7 +9,10 @@ import type {
 } from '../../src/store/store.js';
 import { STATUS } from './rows.js';
 
-/** New jobs that differ only in id and payload. Lists come last: MariaDB rereads a run up to each field. */
+// For each row of a run, MariaDB reads the run again up to each field. So the list of rows comes last,
+// and no field is ever left out: an absent one tripled the time of a thousand writes.
+
+/** New jobs that differ only in id and payload. */
 interface Inserts extends Pick<InsertJob, 'queue' | 'name' | 'spec' | 'hold' | 'at' | 'state'> {
   readonly status: number;
   readonly shift: number;
@@ -19,15 +22,16 @@ interface Inserts extends Pick<InsertJob, 'queue' | 'name' | 'spec' | 'hold' | '
 /** Stored jobs of one version. */
 interface Targets {
   readonly version: number;
-  /** A failover can give a `seq` out again, so a job that has no stamp yet is also named by its id. */
-  readonly id: string | undefined;
+  /** A failover can give a `seq` out again, so a job with no stamp yet is also named by its id. Else empty. */
+  readonly id: string;
   readonly seqs: number[];
 }
 
-/** Jobs that get the same head. Without `ranking`, each keeps its own. */
+/** Jobs that get the same head. Each rank moves by `shift`. */
 interface Updates extends Targets, Pick<UpdateJob, 'hold' | 'at' | 'lease' | 'state'> {
   readonly status: number;
-  readonly ranking: number | undefined;
+  /** As text, since the distance between two safe integers need not be one. */
+  readonly shift: string;
 }
 
 /** What a server's commit routine takes, as JSON. Each list is one statement, and is left out when empty. */
@@ -116,14 +120,14 @@ function addGuarded(request: Request, write: Exclude<Write, InsertJob>): void {
 function addUpdate(request: Request, write: UpdateJob): void {
   const { job, hold, at, lease, state } = write;
   const { version, seq } = job;
-  const ranking = write.rank === job.rank ? undefined : write.rank;
+  const shift = write.rank === job.rank ? '0' : String(BigInt(write.rank) - BigInt(job.rank));
   request.updates ??= [];
   const run = request.updates.at(-1);
-  if (canJoin(run, version) && hasHead(run, write) && run.lease === lease && run.ranking === ranking) {
+  if (canJoin(run, version) && hasHead(run, write) && run.lease === lease && run.shift === shift) {
     run.seqs.push(seq);
   } else {
-    const [status, id] = [STATUS[write.status], version === 0 ? job.id : undefined];
-    request.updates.push({ version, id, status, ranking, at, hold, lease, state, seqs: [seq] });
+    const [status, id] = [STATUS[write.status], version === 0 ? job.id : ''];
+    request.updates.push({ version, id, status, shift, at, hold, lease, state, seqs: [seq] });
   }
 }
 
@@ -131,7 +135,7 @@ function addDelete(request: Request, { job: { version, id, seq } }: DeleteJob): 
   request.deletes ??= [];
   const run = request.deletes.at(-1);
   if (canJoin(run, version)) run.seqs.push(seq);
-  else request.deletes.push({ version, id: version === 0 ? id : undefined, seqs: [seq] });
+  else request.deletes.push({ version, id: version === 0 ? id : '', seqs: [seq] });
 }
 
 function canJoin<Run extends Targets>(run: Run | undefined, version: number): run is Run {

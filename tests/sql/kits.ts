@@ -18,6 +18,7 @@ export const postgresKit = {
   connect: (pool) => pool.connect(),
   kysely: (pool) => new Kysely({ dialect: new PostgresDialect({ pool }) }),
   drizzle: (pool) => drizzlePostgres(pool),
+  loginQuery: '',
   createUser: (user, password) => `CREATE ROLE ${user} LOGIN PASSWORD '${password}'`,
   grant: (namespace, user) => `GRANT USAGE ON SCHEMA ${namespace} TO ${user};
     GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA ${namespace} TO ${user};
@@ -34,6 +35,8 @@ export const mysqlKit = {
   connect: (pool) => pool.getConnection(),
   kysely: (pool) => new Kysely({ dialect: new MysqlDialect({ pool: pool.pool }) }),
   drizzle: (pool) => drizzleMysql(pool),
+  // MySQL's default login needs TLS or the server's key.
+  loginQuery: '?allowPublicKeyRetrieval=true',
   createUser: (user, password) =>
     `CREATE USER ${user} IDENTIFIED BY '${password}'; GRANT SELECT ON app.* TO ${user}`,
   grant: (_namespace, user) => `GRANT SELECT, INSERT, UPDATE, DELETE, EXECUTE ON app.* TO ${user}`,

@@ -37,7 +37,11 @@ export function testServer(kit, server) {
     test('a user that may not create tables is told so, and works once they are there', async (context) => {
       const { open, namespace } = stageOn(context, kit, server);
       await server.sql(kit.createUser(namespace, 'p@ss/word'));
-      const url = urlWith(server.url, { username: namespace, password: 'p%40ss%2Fword' });
+      const url = urlWith(server.url, {
+        search: kit.loginQuery,
+        username: namespace,
+        password: 'p%40ss%2Fword',
+      });
       const refusal = await open({ url })
         .ready()
         .catch((error) => error);
@@ -69,7 +73,9 @@ export function testServer(kit, server) {
     test('a wrong password and a missing database are refused, and no password is shown', async (context) => {
       const { open, namespace } = stageOn(context, kit, server);
       await server.sql(kit.createUser(namespace, 'right'));
-      const queue = open({ url: urlWith(server.url, { username: namespace, password: 'hunter2' }) });
+      const queue = open({
+        url: urlWith(server.url, { search: kit.loginQuery, username: namespace, password: 'hunter2' }),
+      });
       const error = await queue.addJob('job').catch((thrown) => thrown);
       expect(error).toMatchObject({ code: 'STORE_REFUSED', message: expect.stringContaining('password') });
       expect(inspect([error, await queue.health()], { depth: null, showHidden: true })).not.toContain(

@@ -3,14 +3,21 @@
  *
  * @module jobmap/conformance
  */
+import { type DatabaseAdapter, DbQueue } from '../../drivers/db/index.js';
 import { StoreQueue } from '../queue/store-queue.js';
 import type { BackEnd } from '../store/back-end.js';
 import { newId } from '../values/id.js';
+import { adapterCases } from './adapter-cases.js';
 import { type DriverScene, driverCases } from './driver-cases.js';
 import { type Own, type RegisterTest, register, type SuiteJobs } from './harness.js';
+import { limitCases } from './limit-cases.js';
 import { modelCases } from './model-cases.js';
 import { operatingCases } from './operating-cases.js';
+import { sagaCases } from './saga-cases.js';
 import { storeCases } from './store-cases.js';
+import { timeCases } from './time-cases.js';
+import { uniqueCases } from './unique-cases.js';
+import { workflowCases } from './workflow-cases.js';
 import { type QueueScene, workingCases } from './working-cases.js';
 
 export type { DriverScene, RegisterTest, SuiteJobs };
@@ -26,6 +33,18 @@ export function testDriver(
   register(test, driverCases, async (own) => {
     const open = await stage();
     return { open: (options) => own(open(options)) } satisfies DriverScene;
+  });
+}
+
+/** Registers all tests for a `DatabaseAdapter`. `stage` is called for each test, and gives one on an empty table. */
+export function testAdapter(
+  test: RegisterTest,
+  stage: () => Promise<DatabaseAdapter> | DatabaseAdapter,
+): void {
+  register(test, adapterCases, stage);
+  testDriver(test, async () => {
+    const adapter = await stage();
+    return (options) => new DbQueue<SuiteJobs>({ ...options, adapter });
   });
 }
 
@@ -50,4 +69,9 @@ export function testStore<Options extends object>(
   };
   register(test, { ...storeCases, ...modelCases }, async (own) => ({ open: (await stage(own)).openStore }));
   register<QueueScene>(test, { ...driverCases, ...workingCases, ...operatingCases }, stage);
+  register<QueueScene>(
+    test,
+    { ...uniqueCases, ...limitCases, ...timeCases, ...workflowCases, ...sagaCases },
+    stage,
+  );
 }

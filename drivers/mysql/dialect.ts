@@ -59,7 +59,6 @@ export function dialectOf(schema: Schema, { database, maxPacketBytes }: Server):
     begin: [READ_COMMITTED, 'START TRANSACTION'],
     // Base64 adds a third.
     maxRequestBytes: maxPacketBytes * 0.7,
-    locksGaps: true,
     storeError,
     quote,
     runOn: (connection) => (isConnection(connection) ? runOn(connection) : undefined),

@@ -24,7 +24,6 @@ export function dialectOf(schema: Schema, database: string): Dialect {
     begin: [BEGIN],
     // A jsonb value holds 256 MiB.
     maxRequestBytes: 2 ** 26,
-    locksGaps: false,
     storeError,
     quote: (text) => `E'${text.replace(/['\\]/g, '$&$&')}'`,
     runOn: (connection) => (isClient(connection) ? runOn(connection) : undefined),

@@ -24,8 +24,6 @@ export interface Dialect {
   readonly begin: readonly string[];
   /** The most JSON to send in one call. */
   readonly maxRequestBytes: number;
-  /** A locking read of an absent key can keep others from inserting near it. */
-  readonly locksGaps: boolean;
   storeError(cause: unknown): Error;
   /** Any text as a constant, whatever the connection's settings. */
   quote(text: string): string;

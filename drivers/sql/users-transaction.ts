@@ -6,15 +6,13 @@ import { hasLanded, outcomeOf } from './reply.js';
 import { type Request, requestsOf } from './request.js';
 import { jobOf, RECORD_COLUMNS, type Row, recordOf } from './rows.js';
 import type { Run } from './sessions.js';
-import { HEAD_COLUMNS } from './sql-store.js';
+import { HEAD_COLUMNS, type Sql } from './sql-store.js';
 
 /** What the user gave as `tx`. A connection keeps one of these through all of its transactions. */
 export class UsersTransaction {
   readonly #run: Run;
   readonly #dialect: Dialect;
   #last: Promise<unknown> = Promise.resolve();
-  /** The records that a conflict showed to be possibly newer than the transaction's snapshot. */
-  readonly #contested = new Set<string>();
 
   constructor(tx: unknown, dialect: Dialect) {
     this.#dialect = dialect;
@@ -33,30 +31,20 @@ export class UsersTransaction {
         if (outcomeOf(rows) === 'outside') throw this.#notOpen();
         return rows;
       };
-      const landed = hasLanded(
+      return hasLanded(
         await (requests.length > 1 ? this.#inParts(call, requests) : callEach(call, requests)),
       );
-      if (this.#dialect.locksGaps) this.#noteAdds(requests, landed);
-      return landed;
     });
   }
 
   read({ ids, kind, keys }: Lookup): Promise<Found> {
-    const { tables, locksGaps } = this.#dialect;
-    const ofKind = `FROM ${tables.records} WHERE kind = ? AND`;
-    return this.#inTurn(async () => {
-      let wanted = keys;
-      if (locksGaps) {
-        // Two transactions that lock one gap and then insert into it deadlock. So a key that the snapshot
-        // lacks is taken as absent, until adding it has conflicted.
-        const rows = await this.#select(`SELECT record_key ${ofKind}`, [kind], 'record_key', keys, '');
-        const seen = new Set(rows.map(([key]) => String(key)));
-        wanted = keys.filter((key) => this.#contested.delete(`${kind}\n${key}`) || seen.has(key));
-      }
-      const records = await this.#select(`SELECT ${RECORD_COLUMNS} ${ofKind}`, [kind], 'record_key', wanted);
-      const jobs = await this.#select(`SELECT ${HEAD_COLUMNS} FROM ${tables.jobs} WHERE`, [], 'id', ids);
-      return { jobs: jobs.map(jobOf), records: records.map(recordOf) };
-    });
+    const { jobs, records } = this.#dialect.tables;
+    const ofKind = { text: `SELECT ${RECORD_COLUMNS} FROM ${records} WHERE kind = ? AND`, values: [kind] };
+    const anyJob = { text: `SELECT ${HEAD_COLUMNS} FROM ${jobs} WHERE`, values: [] };
+    return this.#inTurn(async () => ({
+      records: (await this.#lock(ofKind, oneOf('record_key', keys))).map(recordOf),
+      jobs: (await this.#lock(anyJob, oneOf('id', ids))).map(jobOf),
+    }));
   }
 
   /** So that going back to one call's savepoint never undoes another's writes. */
@@ -80,21 +68,12 @@ export class UsersTransaction {
     return rows;
   }
 
-  #noteAdds(requests: readonly Request[], landed: boolean): void {
-    if (landed) return;
-    for (const { adds = [] } of requests)
-      for (const { kind, key } of adds) this.#contested.add(`${kind}\n${key}`);
-  }
-
-  async #select(
-    start: string,
-    values: readonly string[],
-    column: string,
-    among: readonly string[],
-    lock = 'FOR UPDATE',
-  ): Promise<Row[]> {
-    if (among.length === 0) return [];
-    const sql = { text: `${start} ${oneOf(column, among).text} ${lock}`, values: [...values, ...among] };
+  async #lock(start: Sql, among: Sql): Promise<Row[]> {
+    if (among.values.length === 0) return [];
+    const sql = {
+      text: `${start.text} ${among.text} FOR UPDATE`,
+      values: [...start.values, ...among.values],
+    };
     return (await this.#run(bind(sql, this.#dialect))).rows;
   }
 

@@ -145,15 +145,11 @@ export function testTransactions(kit, server) {
     });
 
     test('an open transaction holds up no other, no add and no worker', async (context) => {
-      const { queue, connect, openStore } = await stageOrders(context);
-      const [store, transactions] = [await openStore(), [await connect(), await connect()]];
+      const { queue, connect } = await stageOrders(context);
+      const transactions = [await connect(), await connect()];
       for (const [index, tx] of transactions.entries()) {
         await tx.query('BEGIN');
-        await store.readWithin(tx, { ids: [], kind: 'kind', keys: [`${index}`] });
-      }
-      for (const [index, tx] of transactions.entries()) {
-        expect(await store.commitWithin(tx, changes(put(`${index}`)))).toBe(true);
-        await Promise.all([queue.addJob('job', { tx }), queue.addJob('job', { tx })]);
+        await Promise.all([queue.addJob('job', { tx }), queue.addJob('job', { tx, unique: `key ${index}` })]);
       }
       void queue.setHandler('job', () => 'ran').run();
       expect(await queue.waitFor(await queue.addJob('job'))).toBe('ran');
@@ -161,18 +157,18 @@ export function testTransactions(kit, server) {
       await until(async () => (await queue.stats()).done === 5);
     });
 
-    test('a record that another has added since the transaction began is found after the conflict', async (context) => {
-      const { connect, openStore } = await stageOrders(context);
-      const [store, tx, job] = [await openStore(), await connect(), newJob()];
-      const lookup = { ids: [job.id], kind: 'kind', keys: ['key'] };
-      await tx.query('BEGIN');
-      expect(await store.readWithin(tx, { ...lookup, ids: [] })).toEqual({ jobs: [], records: [] });
-      await store.commit({ ...changes(put('key'), job), caller: 'other', sequence: 1 });
-      expect(await store.commitWithin(tx, changes(put('key')))).toBe(false);
-      expect(await store.readWithin(tx, lookup)).toMatchObject({
-        jobs: [{ id: job.id }],
-        records: [{ key: 'key' }],
-      });
+    test('a unique key that another has taken since the transaction began is honoured', async (context) => {
+      const { queue, connect, table } = await stageOrders(context);
+      const [tx, rival] = [await connect(), await connect()];
+      for (const each of [tx, rival]) await each.query('BEGIN');
+      await tx.query(`SELECT count(*) FROM ${table('records')}`);
+      const id = await queue.addJob('job', { unique: 'key', tx: rival });
+      const adding = queue.addJob('job', { unique: 'key', tx });
+      await until(() => kit.hasLockWait(server));
+      await rival.query('COMMIT');
+      expect(await adding).toBe(id);
+      await tx.query('COMMIT');
+      expect((await queue.stats()).waiting).toBe(1);
     });
 
     test('writes too large for one statement land together or not at all', async (context) => {

@@ -155,6 +155,7 @@ export function testServer(kit, server) {
     const { queue, openStore } = stageOn(context, kit, server);
     const [store, workerId] = [await openStore(), newId()];
     const witness = await store.presence.hold(workerId);
+    queue.on('error', () => 'the outage is reported');
     void queue.setHandler('job', () => 'ran').run();
     const id = await queue.addJob('job', { delay: '1s' });
     await server.crash();

@@ -58,7 +58,7 @@ export async function startPostgres(settings = { fsync: 'off', max_connections: 
   );
   writeFileSync(
     join(data, 'pg_hba.conf'),
-    'host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n',
+    'host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n',
   );
   const port = await freePort();
   const url = `postgres://postgres@127.0.0.1:${port}/postgres`;

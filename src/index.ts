@@ -29,9 +29,18 @@ export type { LimitOptions, LimitScope, Limits, LimitValues, RateOptions } from 
 export type { JobDefaults } from './queue/defaults.js';
 export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './queue/events.js';
 export type { Health } from './queue/health.js';
-export type { JobFilter, JobPage, ListOptions, PageOptions } from './queue/job-filter.js';
+export type { JobFilter, JobPage, ListOptions, PageOptions, QueueScope } from './queue/job-filter.js';
 export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';
-export type { JobName, Meta, PayloadOf, ResultOf, UntypedJobs, WithResult } from './queue/job-map.js';
+export type {
+  JobName,
+  Meta,
+  NamedPayload,
+  PayloadField,
+  PayloadOf,
+  ResultOf,
+  UntypedJobs,
+  WithResult,
+} from './queue/job-map.js';
 export type {
   Backoff,
   BackoffFunction,
@@ -39,7 +48,7 @@ export type {
   JobOptions,
   UniqueOptions,
 } from './queue/job-options.js';
-export type { JobLog, Logger } from './queue/logger.js';
+export type { JobLog, Logger, LogLevel, LogLine } from './queue/logger.js';
 export type {
   Middleware,
   MiddlewareChain,
@@ -47,10 +56,11 @@ export type {
   MiddlewareOptions,
   Phase,
 } from './queue/middleware.js';
-export type { Plugin, ReserveContext } from './queue/plugins.js';
+export type { AnyJobs, Plugin, ReserveContext } from './queue/plugins.js';
 export type { PushContext, PushSource } from './queue/producer.js';
-export { type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
+export { type AddArguments, type JobId, type JobToAdd, Queue, type StopOptions } from './queue/queue.js';
 export type { QueueOptions } from './queue/queue-options.js';
+export type { PluginRecord, RecordChange, Records } from './queue/records.js';
 export type { JobSchemas } from './queue/schemas.js';
 export type { RetentionOption, StoreQueueOptions } from './queue/store-options.js';
 export {
@@ -65,11 +75,11 @@ export {
 export type { ScheduleInfo, SchedulePolicy, Schedules, ScheduleTiming } from './schedules/schedules.js';
 export type { JobStatus } from './store/store.js';
 export type { Serializer } from './values/codec.js';
-export type { Duration } from './values/duration.js';
+export type { Duration, DurationUnit } from './values/duration.js';
 export type { Instant } from './values/instant.js';
 export type { Handler, HandlerOptions, Handlers } from './worker/handlers.js';
-export type { ExecContext, Job, JobOf } from './worker/job.js';
-export type { ReservedJob, ReserveOptions } from './worker/pull.js';
+export type { CompleteArguments, ExecContext, Job, JobOf } from './worker/job.js';
+export type { ReservedJob, ReservedJobEndings, ReserveOptions } from './worker/pull.js';
 export type { WorkOptions } from './worker/work-options.js';
 export {
   type Batch,

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Client, ClientConfig } from 'pg';
+import { messageOf, OptionError } from '../../src/errors.js';
 import type { Dial } from '../sql/presence.js';
 import type { Row } from '../sql/rows.js';
 import { DEADLINE_MS, type Lender, type Run } from '../sql/sessions.js';
@@ -62,7 +63,7 @@ export function lenderOf(pool: PostgresPool, isOwn: boolean): Lender {
     name: 'PostgreSQL',
     isDeadlock,
     async lend() {
-      const client = await pool.connect().catch((error: unknown) => Promise.reject(storeError(error)));
+      const client = await connect(pool);
       client.on('error', ignore);
       return {
         identity: client,
@@ -79,6 +80,16 @@ export function lenderOf(pool: PostgresPool, isOwn: boolean): Lender {
     },
     end: async () => (isOwn ? pool.end() : undefined),
   };
+}
+
+function connect(pool: PostgresPool): ReturnType<PostgresPool['connect']> {
+  try {
+    return pool.connect().catch((error: unknown) => Promise.reject(storeError(error)));
+  } catch (error) {
+    // pg reads its URL only now. The error is not passed on: in some versions it holds that URL.
+    const reason = error instanceof URIError ? 'Write a % in it as %25.' : `${messageOf(error)}.`;
+    throw new OptionError(`pg cannot use the URL. ${reason}`);
+  }
 }
 
 /** A pooler makes up the process id that it greets a client with. Through one, no state of a session lasts. */

@@ -29,6 +29,14 @@ describe.each([
     expect(inspect(error, { depth: null })).not.toContain('hunter2');
   });
 
+  test('with a % that cannot be decoded is refused before connecting', async () => {
+    const error = await new Queue({ url: `${scheme}://user:hunter2%ff@127.0.0.1:1/app` })
+      .ready()
+      .catch((thrown) => thrown);
+    expect(error).toMatchObject({ code: 'INVALID_OPTION', message: expect.stringContaining('%25') });
+    expect(inspect(error, { depth: null })).not.toContain('hunter2');
+  });
+
   test('may have spaces around it, capitals in its scheme and an @ in a parameter', () => {
     expect(new Queue({ url: ` ${scheme.toUpperCase()}://127.0.0.1/app?user=a@b\n` }).name).toBe('default');
   });

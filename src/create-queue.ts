@@ -1,5 +1,7 @@
 import { type FileSettings, file } from '../drivers/file/back-end.js';
 import { memory } from '../drivers/memory/back-end.js';
+import { type MysqlSettings, mysql } from '../drivers/mysql/back-end.js';
+import { type PostgresSettings, postgres } from '../drivers/postgres/back-end.js';
 import { type RedisSettings, redis } from '../drivers/redis/back-end.js';
 import { type SqliteSettings, sqlite } from '../drivers/sqlite/back-end.js';
 import { isSqsUrl } from '../drivers/sqs/address.js';
@@ -20,6 +22,8 @@ export interface CreateQueueOptions<Jobs>
   extends StoreQueueOptions<Jobs>,
     FileSettings,
     RedisSettings,
+    PostgresSettings,
+    MysqlSettings,
     SqsSettings<Jobs>,
     SqliteSettings {
   /**
@@ -34,6 +38,10 @@ const BACK_ENDS = new Map<string, BackEnd>([
   ['sqlite', sqlite],
   ['redis', redis],
   ['rediss', redis],
+  ['mysql', mysql],
+  ['mariadb', mysql],
+  ['postgres', postgres],
+  ['postgresql', postgres],
   ['file', file],
 ]);
 

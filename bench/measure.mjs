@@ -1,5 +1,6 @@
 // One measurement, or one part of one, in its own process. The argument is JSON, and the result a message.
 import { once } from 'node:events';
+import { FEATURES } from './feature-workloads.mjs';
 import { startTask } from './task.mjs';
 import { FURTHER, fill, USUAL } from './workloads.mjs';
 
@@ -12,7 +13,11 @@ const told = () => once(process, 'message');
 const roles = {
   measure() {
     const inAnotherProcess = (role, details) => startTask({ ...task, role, details });
-    return { ...USUAL, ...FURTHER }[task.workload].measure({ queue, contender, inAnotherProcess });
+    return { ...USUAL, ...FURTHER, ...FEATURES }[task.workload].measure({
+      queue,
+      contender,
+      inAnotherProcess,
+    });
   },
 
   fill: ({ count, ...shape }) => fill(queue, count, shape),

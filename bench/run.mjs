@@ -1,8 +1,9 @@
-// npm run bench -- [BACK_END…] [--rounds 3] [--workloads add,bulk | --all] [--only TEXT]
+// npm run bench -- [BACK_END…] [--rounds 3] [--workloads add,bulk | --further | --features] [--only TEXT]
 import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { startProxy } from '../tests/support/proxy.ts';
+import { FEATURES } from './feature-workloads.mjs';
 import { startTask } from './task.mjs';
 import { FURTHER, USUAL } from './workloads.mjs';
 
@@ -12,11 +13,13 @@ const { values, positionals } = parseArgs({
     rounds: { type: 'string', default: '3' },
     workloads: { type: 'string' },
     only: { type: 'string', default: '' },
-    all: { type: 'boolean' },
+    further: { type: 'boolean' },
+    features: { type: 'boolean' },
   },
 });
-const WORKLOADS = { ...USUAL, ...FURTHER };
-const wanted = values.workloads?.split(',') ?? Object.keys(values.all ? WORKLOADS : USUAL);
+const WORKLOADS = { ...USUAL, ...FURTHER, ...FEATURES };
+const wanted =
+  values.workloads?.split(',') ?? Object.keys(values.features ? FEATURES : values.further ? FURTHER : USUAL);
 const known = readdirSync(new URL('back-ends', import.meta.url)).map((file) => file.replace('.mjs', ''));
 const unknown = [
   ...wanted.filter((name) => !WORKLOADS[name]),
@@ -58,8 +61,9 @@ async function compare(backEnd) {
 
 async function measure(backEnd, server, contender, workload) {
   const { linkDelayMs } = WORKLOADS[workload];
+  if (contender.skips?.includes(workload) || contender.only?.includes(workload) === false) return undefined;
   const place = await server.fresh();
-  if (contender.skips?.includes(workload) || (linkDelayMs && !URL.parse(place.url)?.port)) return undefined;
+  if (linkDelayMs && !URL.parse(place.url)?.port) return undefined;
   const proxy = linkDelayMs && Object.assign(await startProxy(place.url), { delayMs: linkDelayMs });
   if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${backEnd}: ${workload}, ${contender.name}\r`);
   try {
@@ -81,10 +85,12 @@ function print(backEnd, samples, targets) {
   };
   const heading = (name) =>
     name === 'latency' ? 'p50 / p99 ms' : [name, WORKLOADS[name].unit].filter(Boolean).join(', ');
-  const rows = [...samples].map(([{ name }, results]) => [
-    name,
-    ...wanted.map((workload) => cell(workload, median(results[workload]))),
-  ]);
+  const rows = [...samples]
+    .filter(([, results]) => Object.values(results).flat().length > 0)
+    .map(([{ name }, results]) => [
+      name,
+      ...wanted.map((workload) => cell(workload, median(results[workload]))),
+    ]);
 
   const [[subject, ours]] = samples;
   const peers = [...samples].filter(([{ isPeer }]) => isPeer);

@@ -11,11 +11,11 @@ export const payloadOf = (index, bytes) => ({
   text: bytes ? 'x'.repeat(bytes) : FILLER,
 });
 
-const range = (length) => Array.from({ length }, (_, index) => index);
-const perSecond = (count, startedAt) => (count / (performance.now() - startedAt)) * 1000;
+export const range = (length) => Array.from({ length }, (_, index) => index);
+export const perSecond = (count, startedAt) => (count / (performance.now() - startedAt)) * 1000;
 
 /** Repeats the step, which gives how many jobs it added: first to warm up, and then for the time. */
-async function rateOf(step, callers, ms = 1500) {
+export async function rateOf(step, callers, ms = 1500) {
   let added = 0;
   const repeat = (until) =>
     Promise.all(
@@ -32,12 +32,12 @@ async function rateOf(step, callers, ms = 1500) {
   return perSecond(added - before, startedAt);
 }
 
-export async function fill(queue, count, { bytes, delayMs } = {}) {
+export async function fill(queue, count, { bytes, delayMs, group } = {}) {
   const chunk = bytes ? 50 : CHUNK;
   for (let start = 0; start < count; start += chunk) {
     await queue.addBulk(
       range(Math.min(chunk, count - start)).map((index) => payloadOf(start + index, bytes)),
-      { delayMs },
+      { delayMs, group },
     );
   }
 }
@@ -50,7 +50,7 @@ const adds = (callers) => ({
  * Times workers from their start until `count` jobs have run and the workers have stopped, and checks
  * that each ran once. Another process fills the queue, so that its garbage is not the worker's.
  */
-const drains = (concurrency, shape = {}) => ({
+export const drains = (concurrency, shape = {}) => ({
   async measure({ queue, contender, inAnotherProcess }) {
     const { bytes, handlerMs, waiting, delayed } = shape;
     const count = shape.count ?? contender.drainCount ?? 200_000;
@@ -77,10 +77,10 @@ const drains = (concurrency, shape = {}) => ({
   },
 });
 
-const drainsInProcesses = (processes, concurrency) => ({
+export const drainsInProcesses = (processes, concurrency, shape) => ({
   async measure({ queue, contender, inAnotherProcess }) {
     const count = contender.drainCount ?? 200_000;
-    await fill(queue, count);
+    await fill(queue, count, shape);
     const workers = range(processes).map(() => inAnotherProcess('share', { concurrency }));
     await Promise.all(workers.map((worker) => worker.next()));
     const startedAt = performance.now();
@@ -191,7 +191,7 @@ export const USUAL = {
   latency,
 };
 
-/** Those that run when named, or with --all. */
+/** Those that run when named, or with --further. */
 export const FURTHER = {
   'million-waiting': drains(10, { waiting: 1_000_000 }),
   'half-million-delayed': drains(10, { delayed: 500_000 }),

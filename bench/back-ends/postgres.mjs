@@ -13,6 +13,9 @@ const graphile = (name, drainCount, worker = {}) => ({
   isPeer: true,
   missing: needsNode22,
   drainCount,
+  groupCount: 3000,
+  // Its local queue takes several jobs of one named queue at once.
+  skips: worker.localQueue ? ['1000-groups', 'one-ordered-group'] : [],
   async open({ url: connectionString }) {
     const { Logger, makeWorkerUtils, run } = await import('graphile-worker');
     const logger = new Logger(() => (level, message) => level === 'error' && console.error(message));
@@ -22,6 +25,8 @@ const graphile = (name, drainCount, worker = {}) => ({
       add: (payload) => utils.addJob('job', payload),
       addBulk: (payloads, { delayMs }) =>
         utils.addJobs(payloads.map((payload) => ({ identifier: 'job', payload, runAt: dueIn(delayMs) }))),
+      addGrouped: (jobs) =>
+        utils.addJobs(jobs.map(([queueName, payload]) => ({ identifier: 'job', payload, queueName }))),
       work: (concurrency, handle) =>
         run({
           connectionString,
@@ -43,9 +48,15 @@ const pgBoss = (name, isTuned) => ({
   missing: needsNode22,
   // At its defaults, each worker takes one job every two seconds.
   drainCount: isTuned ? 50_000 : 200,
+  groupCount: 10_000,
+  isUnordered: true,
   skips: isTuned
-    ? []
+    ? ['one-ordered-group']
     : [
+        '1000-groups',
+        'one-ordered-group',
+        'fan-in-10k',
+        '1000-chains',
         'drain-1',
         'drain-10',
         'million-waiting',
@@ -57,10 +68,31 @@ const pgBoss = (name, isTuned) => ({
       ],
   async open({ url: connectionString }) {
     const { PgBoss } = await import('pg-boss');
-    const boss = new PgBoss({ connectionString, useListenNotify: isTuned }).on('error', console.error);
+    const boss = new PgBoss({
+      connectionString,
+      useListenNotify: isTuned,
+      ...(isTuned && { flowIntervalSeconds: 1 }),
+    }).on('error', console.error);
     await boss.start();
     await boss.createQueue('job', { notify: isTuned });
+    const stepOf = (data, dependsOn) => ({
+      ref: String(data.index),
+      name: 'job',
+      data,
+      dependsOn: dependsOn?.map(({ index }) => String(index)),
+    });
+    const limits = {};
     return {
+      limitGroups: (groupConcurrency) => Object.assign(limits, { groupConcurrency }),
+      addGrouped: (jobs) =>
+        boss.insert(
+          'job',
+          jobs.map(([id, data]) => ({ data, group: { id } })),
+        ),
+      addFanIn: (payloads, last) =>
+        boss.flow([...payloads.map((data) => stepOf(data)), stepOf(last, payloads)]),
+      addChain: (payloads) =>
+        boss.flow(payloads.map((data, index) => stepOf(data, index ? [payloads[index - 1]] : undefined))),
       add: (payload) => boss.send('job', payload),
       addBulk: (payloads, { delayMs }) =>
         boss.insert(
@@ -71,7 +103,7 @@ const pgBoss = (name, isTuned) => ({
         const options = isTuned
           ? { batchSize: 1000, burstWhenBatchFull: true }
           : { localConcurrency: concurrency };
-        await boss.work('job', options, (jobs) => {
+        await boss.work('job', { ...options, ...limits }, (jobs) => {
           const left = jobs.values();
           const runLeft = async () => {
             for (const { data } of left) await handle(data);
@@ -130,7 +162,17 @@ export const contenders = [
   bullmq('BullMQ, done jobs removed', { removeOnComplete: true }),
 ];
 
-export const targets = { add: 2, 'add-100': 20, bulk: 2, 'drain-1': 1.5, 'drain-10': 2, 'drain-100': 2 };
+export const targets = {
+  add: 2,
+  'add-100': 20,
+  bulk: 2,
+  'drain-1': 1.5,
+  'drain-10': 2,
+  'drain-100': 2,
+  '1000-groups': 2,
+  'fan-in-10k': 2,
+  '1000-chains': 2,
+};
 
 /** The server has its default settings, so every commit is synced. */
 export async function start() {

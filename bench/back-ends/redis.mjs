@@ -7,12 +7,30 @@ const bullmq = (name, defaultJobOptions, queueOptions) => ({
   isPeer: true,
   drainCount: 20_000,
   async open({ url }) {
-    const { Queue, Worker } = await import('bullmq');
+    const { FlowProducer, Queue, Worker } = await import('bullmq');
     const connection = addressOf(url);
     const queue = new Queue('bench', { connection, defaultJobOptions, ...queueOptions });
-    await queue.waitUntilReady();
+    const flows = new FlowProducer({ connection });
+    const nodeOf = (data, children) => ({
+      name: 'job',
+      queueName: 'bench',
+      data,
+      children,
+      opts: defaultJobOptions,
+    });
+    await Promise.all([queue.waitUntilReady(), flows.waitUntilReady()]);
     return {
       add: (payload) => queue.add('job', payload),
+      addUnique: (payload, id) => queue.add('job', payload, { deduplication: { id } }),
+      addFanIn: (payloads, last) =>
+        flows.add(
+          nodeOf(
+            last,
+            payloads.map((data) => nodeOf(data)),
+          ),
+        ),
+      addChain: (payloads) =>
+        flows.add(payloads.reduce((child, data) => nodeOf(data, child && [child]), undefined)),
       addBulk: (payloads, { delayMs }) =>
         queue.addBulk(payloads.map((data) => ({ name: 'job', data, opts: delayMs && { delay: delayMs } }))),
       async work(concurrency, handle) {
@@ -20,10 +38,30 @@ const bullmq = (name, defaultJobOptions, queueOptions) => ({
         await worker.waitUntilReady();
         return { stop: () => worker.close() };
       },
-      close: () => queue.close(),
+      close: () => Promise.all([queue.close(), flows.close()]),
     };
   },
 });
+
+const groupmq = {
+  name: 'groupmq',
+  isPeer: true,
+  only: ['1000-groups', 'one-ordered-group'],
+  groupCount: 30_000,
+  async open({ url }) {
+    const [{ Queue, Worker }, { default: Redis }] = await Promise.all([import('groupmq'), import('ioredis')]);
+    const queue = new Queue({ redis: new Redis(url, { maxRetriesPerRequest: null }), namespace: 'bench' });
+    return {
+      addGrouped: (jobs) => Promise.all(jobs.map(([groupId, data]) => queue.add({ groupId, data }))),
+      async work(concurrency, handle) {
+        const worker = new Worker({ queue, concurrency, handler: (job) => handle(job.data) });
+        void worker.run();
+        return { stop: () => worker.close() };
+      },
+      close: () => queue.close(),
+    };
+  },
+};
 
 const beeQueue = (name, settings) => ({
   name,
@@ -71,9 +109,23 @@ export const contenders = [
   beeQueue('bee-queue'),
   beeQueue('bee-queue, no events', QUIET_BEE),
   beeQueue('bee-queue, no events, removing', { ...QUIET_BEE, removeOnSuccess: true }),
+  groupmq,
 ];
 
-export const targets = { add: 0.8, 'add-100': 2, bulk: 2, 'drain-1': 10, 'drain-10': 5, 'drain-100': 5 };
+export const targets = {
+  add: 0.8,
+  'add-100': 2,
+  bulk: 2,
+  'drain-1': 10,
+  'drain-10': 5,
+  'drain-100': 5,
+  '1000-groups': 2,
+  unique: 2,
+  'unique-100': 2,
+  'unique-100-repeated': 2,
+  'fan-in-10k': 2,
+  '1000-chains': 2,
+};
 
 // Only the runner can load TypeScript; the measuring processes need none of it.
 const support = process.send ? undefined : await import('../../tests/support/redis.ts');

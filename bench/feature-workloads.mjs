@@ -118,7 +118,7 @@ export const FEATURES = {
   'unique-100': uniqueAdds(100),
   'unique-100-repeated': uniqueAdds(100, 2),
   'fan-in-10k': fanIn(10_000),
-  'fan-in-100k': fanIn(100_000),
+  'fan-in-100k': fanIn(99_999),
   '1000-chains': chains,
   'beside-100k-parked': drainsBeside({ groups: 1, jobs: 100_000 }),
   'beside-100k-groups': drainsBeside({ groups: 100_000, jobs: 100_000 }),

@@ -57,15 +57,18 @@ export const limitCases: Cases<QueueScene> = {
     await queue.limits.set({ concurrency: 5 });
     await queue.limits.set({ eachGroup: true, concurrency: 2 });
     await queue.limits.set({ group: 'c', concurrency: 1 });
-    await queue.addJobs([...jobsOf(20, 'a'), ...jobsOf(20, 'b'), ...jobsOf(10, 'c'), ...jobsOf(10)]);
+    await queue.addJobs([...jobsOf(20, 'a'), ...jobsOf(20, 'b'), ...jobsOf(10, 'c')]);
     const gauge = new Gauge();
-    const isFull = (): boolean => gauge.peaks.get('all') === 5;
+    // The first jobs wait until each limit has been reached.
+    const isFull = (): boolean => ['a', 'b', 'c'].map((key) => gauge.peaks.get(key)).join() === '2,2,1';
     for (const _ of range(3)) {
       const work = (): Promise<void> => until(isFull).then(() => sleep(2));
       void open()
         .setHandler('job', ({ group }) => gauge.during('all', () => gauge.during(group, work)))
         .run({ concurrency: 4 });
     }
+    await until(isFull);
+    await queue.addJobs(jobsOf(10));
     await until(async () => (await queue.stats()).done === 60);
     assert.deepEqual(
       ['all', 'a', 'b', 'c'].map((key) => gauge.peaks.get(key)),

@@ -108,8 +108,10 @@ export class Gate {
     return count;
   }
 
-  seat(ticket: number, priority: number): void {
-    this.#ready.set(ticket, priority);
+  /** Nothing depends on when the job of a relay starts, so its seat counts as running from the first. */
+  seat(ticket: number, priority: number, isRelay: boolean): void {
+    if (isRelay) this.#running.add(ticket);
+    else this.#ready.set(ticket, priority);
   }
 
   /** When time alone will change what the gate allows or holds, unless a timer is set for then or sooner. */
@@ -133,10 +135,10 @@ export class Gate {
    */
   save(draft: Draft, queue: string): void {
     const { own, pausedUntil, group: key } = this;
-    const slot = { kind: gateKind(queue), key, version: this.#version };
+    const [kind, version] = [gateKind(queue), this.#version];
     const isConfigured = own !== undefined || pausedUntil !== undefined;
     if (!isConfigured && !this.hasSeats && this.#starts.length === 0) {
-      if (this.#version > 0) draft.drop(slot);
+      if (version > 0) draft.drop({ kind, key, version });
       return;
     }
     const stored: StoredGate = {
@@ -148,6 +150,6 @@ export class Gate {
       running: this.#running.size > 0 ? [...this.#running] : undefined,
       starts: this.#starts.length > 0 ? this.#starts : undefined,
     };
-    draft.put({ ...slot, at: isConfigured ? CONFIGURED : 0, value: JSON.stringify(stored) });
+    draft.put({ kind, key, version, at: isConfigured ? CONFIGURED : 0, value: JSON.stringify(stored) });
   }
 }

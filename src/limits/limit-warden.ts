@@ -1,12 +1,13 @@
 import type { Holding } from '../store/claimer.js';
 import { type Control, isPaused, readControl, writeControl } from '../store/control.js';
 import type { Draft } from '../store/draft.js';
-import type { Verdict } from '../store/driver.js';
+import type { Settlement, Verdict } from '../store/driver.js';
 import { type Engine, inBackground } from '../store/engine.js';
-import type { Permit, Screened, Warden } from '../store/features.js';
-import { Alarm } from '../values/timers.js';
+import type { Permit, Rider, Screened, Warden } from '../store/features.js';
+import { Alarm, defer } from '../values/timers.js';
 import { GHOSTS, ghostKey } from './ghosts.js';
 import { type Allowance, allow, reportStarts } from './queue-limit.js';
+import { passesSeat, Relay } from './relay.js';
 import { type Claimant, claimantOf, findUnseated, sendToLines } from './seats.js';
 import { TURNS, type Turns } from './turns.js';
 
@@ -31,10 +32,11 @@ export class LimitWarden implements Warden {
   /** As last read. A claim checks the version, so a stale one costs a round trip and nothing more. */
   readonly #controls = new Map<string, Control>();
   readonly #pledges = new Map<Holding, Pledge>();
-  readonly #claimants = new WeakMap<Holding, Claimant>();
   readonly #startsToTell = new Set<Claimant>();
   #returned: Holding[] = [];
-  readonly #tellAlarm = new Alarm(() => this.#tell());
+  /** It yields to the worker's turn, whose outcomes make many starts needless to tell. */
+  readonly #tellAlarm = new Alarm(() => defer(() => this.#tell()));
+  readonly #relays = new Map<string, Relay>();
   readonly #underway = new Set<Promise<void>>();
 
   constructor(engine: Engine, turns: Turns) {
@@ -58,14 +60,31 @@ export class LimitWarden implements Warden {
 
   started(holding: Holding): void {
     this.#redeem(holding, 1);
-    const claimant = this.#claimants.get(holding);
-    if (!claimant) return;
+    const claimant = holding.watch as Claimant | undefined;
+    if (!claimant || claimant.state.cap === 'relay') return;
     if (this.#startsToTell.add(claimant).size === 1) this.#tellAlarm.ringWithin(TELL_START_MS);
   }
 
-  ending(holding: Holding): void {
-    this.#redeem(holding, 0);
-    this.#startsToTell.delete(this.#claimants.get(holding) as Claimant);
+  ending(settlements: readonly Settlement<Holding>[]): Promise<Rider> | Rider | undefined {
+    const enders = new Map<string, Claimant[]>();
+    for (const settlement of settlements) {
+      const holding = settlement.reservation;
+      if (!holding.isWatched) continue;
+      const claimant = holding.watch as Claimant | undefined;
+      this.#redeem(holding, 0);
+      this.#startsToTell.delete(claimant as Claimant);
+      if (passesSeat(settlement, claimant) && !enders.get(holding.queue)?.push(claimant))
+        enders.set(holding.queue, [claimant]);
+    }
+    if (enders.size === 0) return undefined;
+    const rider: Rider = (draft) => {
+      const passed = [...enders].map(([queue, own]) => this.#relayOf(queue).pass(own, draft));
+      // A worker that asks now has its claim in the same commit.
+      for (const queue of enders.keys()) this.#engine.wake(queue);
+      return (holding) => (passed.some((each) => each.has(holding)) ? TURNS : undefined);
+    };
+    const reads = [...enders].flatMap(([queue, own]) => this.#relayOf(queue).prepare(own) ?? []);
+    return reads.length === 0 ? rider : Promise.all(reads).then(() => rider);
   }
 
   ended(holding: Holding, verdict: Verdict): void {
@@ -138,7 +157,7 @@ export class LimitWarden implements Warden {
       if (unseated.length > 0 && (await sendToLines(this.#engine, unseated))) setAside += unseated.length;
       const out = new Set(unseated.map(({ holding }) => holding));
       passed.push(own.filter((job) => !out.has(job)));
-      for (const claimant of claimants) this.#claimants.set(claimant.holding, claimant);
+      for (const claimant of claimants) claimant.holding.watch = claimant;
     }
     const now = this.#engine.link.now();
     const startable = queues.flatMap((queue, index) => {
@@ -155,10 +174,16 @@ export class LimitWarden implements Warden {
   }
 
   #watch(holding: Holding, pledge: Pledge | undefined, isQueueCapped: boolean): void {
-    const claimant = this.#claimants.get(holding);
+    const claimant = holding.watch as Claimant | undefined;
     if (pledge) this.#pledges.set(holding, pledge);
-    holding.holdsSlot = isQueueCapped || claimant?.state.capped === true;
+    holding.holdsSlot = isQueueCapped || claimant?.state.cap !== undefined;
     holding.isWatched = isQueueCapped || claimant !== undefined || pledge !== undefined;
+  }
+
+  #relayOf(queue: string): Relay {
+    const relay = this.#relays.get(queue) ?? new Relay(this.#engine, queue);
+    this.#relays.set(queue, relay);
+    return relay;
   }
 
   async #refresh(queue: string): Promise<Control> {

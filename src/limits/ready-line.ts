@@ -46,7 +46,7 @@ export async function rankEntrants<Each extends Entrant>(
 }
 
 /** The first or last waiting job of a priority. */
-async function endOf(
+export async function endOf(
   link: Link,
   queue: string,
   priority: number,

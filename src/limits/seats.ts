@@ -41,11 +41,10 @@ export function sendToLines({ clerk }: Engine, claimants: readonly Claimant[]): 
   const draft = clerk.draft({ isHolder: true });
   for (const { holding, group, state } of claimants) {
     const { job } = holding;
-    const unseated = encodeData({ ...state, seat: undefined, rules: undefined, capped: undefined });
-    draft.write({
-      ...move(job, 'blocked', draft.now, unseated, GROUP_HOLD + group),
-      rank: rankOf(priorityOf(job), job.seq),
-    });
+    const unseated = encodeData({ ...state, seat: undefined, rules: undefined, cap: undefined });
+    draft.write(
+      move(job, 'blocked', draft.now, unseated, GROUP_HOLD + group, rankOf(priorityOf(job), job.seq)),
+    );
   }
   return clerk.commit(draft);
 }

@@ -101,7 +101,7 @@ async function changeGate(
     const gate = change(await readGate(engine, queue, group));
     if (!gate) return false;
     const draft = engine.clerk.draft();
-    if (gate.readyCount > 0) {
+    if (gate.hasSeats) {
       // Claims check the control record, and so learn that these seats must be given back.
       const control = await readControl(engine, queue);
       gate.since = (control.rules ?? 0) + 1;

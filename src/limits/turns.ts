@@ -115,14 +115,15 @@ export class Turns implements Topic<TurnEntry> {
     turns.forEach(({ gate, limit }, index) => {
       const jobs = heads[index] as StoredJob[];
       if (jobs.length < (lines[index]?.limit as number)) shares.leave(gate.group);
-      const { weight = 1, concurrency } = limit;
+      const { weight = 1, concurrency, rate } = limit;
+      const cap = concurrency === 1 && !rate ? 'relay' : concurrency ? 'shared' : undefined;
       let [priority, ahead] = [Infinity, 0];
       for (const [place, job] of jobs.entries()) {
         if (priorityOf(job) !== priority) [priority, ahead] = [priorityOf(job), gate.ahead(priorityOf(job))];
         if (ahead++ >= (windows[index] as number)) break;
         const seat = firstTicket + place;
-        gate.seat(seat, priority);
-        const state = encodeData({ ...stateOf(job), seat, rules, capped: concurrency ? true : undefined });
+        gate.seat(seat, priority, cap === 'relay');
+        const state = encodeData(Object.assign({}, stateOf(job), { seat, rules, cap } as const));
         entrants.push({
           job,
           priority,
@@ -133,8 +134,9 @@ export class Turns implements Topic<TurnEntry> {
       }
     });
     for (const [{ job, state }, rank] of await rankEntrants(link, queue, entrants)) {
-      draft.write({ ...move(job, 'waiting', job.at, state), rank });
+      draft.write(move(job, 'waiting', job.at, state, '', rank));
     }
+    shares.admitted(entrants.length);
     if (entrants.length > 0) draft.notify(queue);
   }
 

@@ -25,6 +25,7 @@ export type Placement = Omit<NewJob, 'id' | 'name' | 'payload'>;
 /** The defaults that hold for one job name, checked once. */
 export interface NameDefaults {
   readonly options: JobOptions;
+  readonly isEmpty: boolean;
   readonly plan: JobPlan;
   /** For a job that brings no options of its own. */
   readonly placement: Placement;
@@ -60,7 +61,10 @@ export class Defaults {
 
   /** Checks a job's own options, and fills in the rest. */
   place(name: string, options: JobOptions): Placement {
-    return this.#placementOf(planJob(overlay(this.of(name).options, options), this.#codec));
+    const defaults = this.of(name);
+    return this.#placementOf(
+      planJob(defaults.isEmpty ? options : overlay(defaults.options, options), this.#codec),
+    );
   }
 
   #resolve({ backoff, ...others }: DefaultJobOptions): NameDefaults {
@@ -69,6 +73,7 @@ export class Defaults {
     const plan = planJob(options, this.#codec);
     return {
       options,
+      isEmpty: Object.values(options).every((value) => value === undefined),
       plan,
       placement: this.#placementOf(plan),
       backoffFunction: isFunction ? backoff : undefined,

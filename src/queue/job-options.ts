@@ -108,30 +108,43 @@ export interface JobPlan {
 }
 
 export function planJob(options: JobOptions, codec: Codec): JobPlan {
-  const { ttr, delay, runAt, priority, attempts, backoff, nonRetryableErrors, queue, group, meta, tags } =
-    options;
+  const {
+    ttr,
+    delay,
+    runAt,
+    priority,
+    attempts,
+    backoff,
+    nonRetryableErrors,
+    queue,
+    group,
+    meta,
+    tags,
+    expiresAt,
+    deadline,
+  } = options;
   if (delay !== undefined && runAt !== undefined) throw new OptionError('Give "delay" or "runAt", not both.');
-  const unique = ifSet(options.unique, parseUnique);
+  const unique = options.unique === undefined ? undefined : parseUnique(options.unique);
+  // Only what is set is added, since serializing passes over every key.
+  const spec: { -readonly [Key in keyof JobSpec]: JobSpec[Key] } = {};
+  if (ttr !== undefined) spec.ttrMs = parseTtr(ttr);
+  if (attempts !== undefined) spec.attempts = checkInteger('attempts', attempts, 1);
+  if (backoff !== undefined) spec.backoff = parseBackoff(backoff);
+  if (nonRetryableErrors !== undefined)
+    spec.nonRetryableErrors = parseList('nonRetryableErrors', nonRetryableErrors);
+  if (group !== undefined) spec.group = checkName('group', group);
+  if (tags !== undefined) spec.tags = parseList('tags', tags);
+  if (expiresAt !== undefined) spec.expiresAt = parseInstant('expiresAt', expiresAt);
+  if (deadline !== undefined) spec.deadline = parseInstant('deadline', deadline);
+  if (unique) spec.unique = unique.key;
+  if (meta !== undefined) spec.meta = encodeMeta(meta, codec);
   return {
+    queue: queue === undefined ? undefined : checkName('queue', queue),
+    priority: priority === undefined ? 0 : checkInteger('priority', priority, -MAX_PRIORITY, MAX_PRIORITY),
+    delayMs: delay === undefined ? 0 : parseDuration('delay', delay),
+    runAt: runAt === undefined ? undefined : parseInstant('runAt', runAt),
     unique,
-    queue: ifSet(queue, () => checkName('queue', queue)),
-    priority: ifSet(priority, () => checkInteger('priority', priority, -MAX_PRIORITY, MAX_PRIORITY)) ?? 0,
-    delayMs: ifSet(delay, () => parseDuration('delay', delay)) ?? 0,
-    runAt: ifSet(runAt, () => parseInstant('runAt', runAt)),
-    spec: {
-      ttrMs: ifSet(ttr, () => parseTtr(ttr)),
-      attempts: ifSet(attempts, () => checkInteger('attempts', attempts, 1)),
-      backoff: ifSet(backoff, parseBackoff),
-      nonRetryableErrors: ifSet(nonRetryableErrors, () =>
-        parseList('nonRetryableErrors', nonRetryableErrors),
-      ),
-      group: ifSet(group, () => checkName('group', group)),
-      tags: ifSet(tags, () => parseList('tags', tags)),
-      expiresAt: ifSet(options.expiresAt, (time) => parseInstant('expiresAt', time)),
-      deadline: ifSet(options.deadline, (time) => parseInstant('deadline', time)),
-      unique: unique?.key,
-      meta: ifSet(meta, () => encodeMeta(meta, codec)),
-    },
+    spec,
   };
 }
 
@@ -140,7 +153,7 @@ export function overlay<Options extends DefaultJobOptions & Pick<JobOptions, 'ru
   defaults: Options,
   options: Options,
 ): Options {
-  const merged = { ...defaults };
+  const merged: Options = Object.assign({}, defaults);
   if (options.runAt !== undefined) merged.delay = undefined;
   for (const key in options) if (options[key] !== undefined) merged[key] = options[key];
   if (defaults.meta && options.meta !== undefined) {
@@ -182,7 +195,7 @@ function parseUnique(unique: string | UniqueOptions): UniqueRule {
   checkKeys('"unique"', unique, ['key', 'for', 'onConflict']);
   return {
     key: checkName('unique.key', unique.key),
-    forMs: ifSet(unique.for, (period) => parsePositiveDuration('unique.for', period)),
+    forMs: unique.for === undefined ? undefined : parsePositiveDuration('unique.for', unique.for),
     onConflict: checkChoice('unique.onConflict', unique.onConflict ?? 'ignore', [
       'ignore',
       'reject',
@@ -202,8 +215,4 @@ function encodeMeta(meta: unknown, codec: Codec): string | undefined {
   checkObject('"meta"', meta);
   const text = codec.encode('meta', meta);
   return text === '{}' ? undefined : text;
-}
-
-function ifSet<Value, Parsed>(value: Value | undefined, parse: (value: Value) => Parsed): Parsed | undefined {
-  return value === undefined ? undefined : parse(value);
 }

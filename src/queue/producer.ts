@@ -70,7 +70,7 @@ export class Producer {
 
   addMany(jobs: readonly (JobRequest & { name: string })[], route: Route): Promise<string[]> | string[] {
     if (!Array.isArray(jobs as unknown)) throw wrong('jobs', 'an array of { name, payload }', jobs);
-    if (jobs.length > MAX_JOBS) {
+    if (jobs.length > MAX_JOBS && route.source === 'add') {
       throw new OptionError(
         `addJobs takes at most ${MAX_JOBS} jobs in one call, but got ${jobs.length}. Split them.`,
       );

@@ -17,6 +17,8 @@ export class Holding implements Reservation {
   leaseUntil: number | undefined;
   /** The warden wants to hear of its start and end. */
   isWatched = false;
+  /** What the warden knows of it. */
+  watch: unknown;
   holdsSlot = false;
   parentResults: Reservation['parentResults'];
   readonly id: string;
@@ -67,9 +69,8 @@ export class Claimer {
     if (desks.some((desk) => desk.isBehind)) await look();
     const appliedBefore = applied();
     const supply = await this.#claim(demand);
-    if (supply.more) return supply;
-    // Notes may bring more jobs. A queue that has never had any is searched only when there is nothing else to do.
-    if (supply.jobs.length > 0) return appliedBefore > 0 ? { ...supply, more: true } : supply;
+    // While there are jobs, notes are found by hints and timers.
+    if (supply.more || supply.jobs.length > 0) return supply;
     await look();
     return { ...supply, more: applied() > appliedBefore };
   }

@@ -45,16 +45,23 @@ export class Clerk {
   async send(draft: Draft): Promise<Promise<void>[] | undefined> {
     const sealed = draft.seal(draft.now + OWN_NOTE_MS);
     const { committer } = this.#engine;
-    const landed = await (draft.author.isHolder ? committer.commitNow(sealed) : committer.commit(sealed));
+    const landed = await (draft.author.isHolder || draft.author.topic
+      ? committer.commitNow(sealed)
+      : committer.commit(sealed));
     if (!landed) return undefined;
     this.#landed(draft, sealed.timers);
     return sealed.notes.map((note) => this.desk(queueOfNote(note)).take({ ...note, version: landed.stamp }));
   }
 
-  /** Commits the draft, and leaves its notes to the workers of their queues. */
-  async leave(draft: Draft): Promise<boolean> {
+  /** Commits the draft, and leaves its notes to the workers of their queues. A batch does not wait for others to join it. */
+  async leave(draft: Draft, isBatch = false): Promise<boolean> {
     const sealed = draft.seal(draft.now);
-    if (sealed.writes.length > 0 && !(await this.#engine.committer.commit(sealed))) return false;
+    const { committer } = this.#engine;
+    if (
+      sealed.writes.length > 0 &&
+      !(await (isBatch ? committer.commitNow(sealed) : committer.commit(sealed)))
+    )
+      return false;
     this.#landed(draft, [...sealed.notes, ...sealed.timers]);
     return true;
   }

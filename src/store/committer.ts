@@ -177,7 +177,12 @@ export class Committer {
     } else {
       const landed = { stamp: commit.stamp, claimed: reply.kind === 'committed' ? reply.claimed : undefined };
       for (const entry of batch) entry.resolve(landed);
-      for (const queue of commit.notify) this.#onNotify(queue);
+      // A claim that came up short has already taken all that these writes brought.
+      const { claim } = commit;
+      const isShort = claim && landed.claimed?.stale === false && landed.claimed.jobs.length < claim.limit;
+      const seen = isShort ? claim.sources.filter(({ limit }) => limit === claim.limit) : [];
+      for (const queue of commit.notify)
+        if (!seen.some((source) => source.queue === queue)) this.#onNotify(queue);
     }
   }
 

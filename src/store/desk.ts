@@ -142,7 +142,7 @@ export class Desk {
       if (!topic) throw new TypeError('It was written by a newer jobmap, or is damaged.');
       const draft = clerk.draft({ topic: name });
       for (const note of notes) draft.drop(note);
-      await topic.apply(this.#queue, JSON.parse(`[${entries.join()}]`), draft);
+      await topic.apply(this.#queue, JSON.parse(`[${[...entries].join()}]`), draft);
       if (!(await clerk.send(draft))) return false;
       this.applied++;
       return true;

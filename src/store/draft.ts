@@ -50,14 +50,16 @@ export class Draft {
     this.#topics = topics;
   }
 
-  /** Writes a job. A draft takes one write for each. `ending` says how the job ends, which a delete does not show. */
-  write(write: JobWrite, ending?: Ending): void {
+  /**
+   * Writes a job. A draft takes one write for each. `ending` says how the job ends, which a delete
+   * does not show. The `hushed` topic is not told.
+   */
+  write(write: JobWrite, ending?: Ending, hushed = this.author.topic): void {
     this.#jobs.push(write);
     const job = write.op === 'insert' ? write : write.job;
     if (!isTied(job.spec) && (this.author.isHolder || job.status !== 'reserved')) return;
     const spec = specOf(job);
-    for (const topic of this.#topics)
-      if (topic.name !== this.author.topic) topic.hear?.(write, spec, this, ending);
+    for (const topic of this.#topics) if (topic.name !== hushed) topic.hear?.(write, spec, this, ending);
   }
 
   /** Ends a job from outside its worker. */

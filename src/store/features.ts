@@ -1,5 +1,6 @@
 import type { Holding } from './claimer.js';
-import type { Duplicates, NewJob, Verdict } from './driver.js';
+import type { Draft } from './draft.js';
+import type { Duplicates, NewJob, Settlement, Verdict } from './driver.js';
 import type { StepTie } from './job-data.js';
 import type { Topic } from './notes.js';
 import type { ClaimSource, Write } from './store.js';
@@ -21,6 +22,9 @@ export interface Screened {
   readonly setAside: number;
 }
 
+/** Adds writes to the commit of some outcomes, and gives the topic that need not hear of a job's end, if any. */
+export type Rider = (draft: Draft) => (holding: Holding) => string | undefined;
+
 /** Keeps a process's claims within pauses and limits. */
 export interface Warden {
   /** Hears how many jobs are about to be asked for. */
@@ -29,8 +33,8 @@ export interface Warden {
   permit(queues: readonly string[], limit: number, lease: string): Promise<Permit> | Permit;
   /** The handler of a watched job is about to be called. */
   started(holding: Holding): void;
-  /** The outcome of a watched job is about to be sent. */
-  ending(holding: Holding): void;
+  /** These outcomes are about to be sent. Gives what should land with them, and no promise unless it has to read. */
+  ending(settlements: readonly Settlement<Holding>[]): Promise<Rider | undefined> | Rider | undefined;
   /** The outcome of a watched job has its answer, or that of any job was refused. */
   ended(holding: Holding, verdict: Verdict): void;
 }

@@ -78,8 +78,8 @@ export interface JobState {
   readonly seat?: number | undefined;
   /** The version of the limits under which it got the seat. Absent once it has run on that seat. */
   readonly rules?: number | undefined;
-  /** The seat counts against a concurrency limit. */
-  readonly capped?: true | undefined;
+  /** The seat counts against a concurrency limit. As a `relay` it is the only one, and passes from job to job. */
+  readonly cap?: 'shared' | 'relay' | undefined;
   /** How often its workflow had been retried when it was released. */
   readonly round?: number | undefined;
   /** It is a step whose `when` said no. */
@@ -148,7 +148,7 @@ export function specOf(job: { readonly spec: string }): JobSpec {
 }
 
 export function withSpec(text: string, more: JobSpec): string {
-  return encodeData({ ...parseSpec(text), ...more });
+  return encodeData(Object.assign({}, parseSpec(text), more));
 }
 
 /** False if no change to a job with this spec can concern a group, a key, a timer or a workflow. It spares the parsing. */

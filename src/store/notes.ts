@@ -22,8 +22,8 @@ export interface Topic<Entry = unknown> {
   apply(queue: string, entries: readonly Entry[], draft: Draft): Promise<void>;
 }
 
-/** The most entries in a note, and about the most that are applied in one commit. */
-export const MAX_ENTRIES = 1000;
+/** The most entries in a note. About two full notes are applied in one commit. */
+const MAX_ENTRIES = 1000;
 const MAX_NOTE_CHARS = 2 ** 20;
 const NOTE_KIND = 'note:';
 
@@ -60,7 +60,7 @@ export function* packNotes(topic: string, entries: Iterable<string>): Generator<
 export interface Bundle {
   readonly topic: string;
   readonly notes: StoredRecord[];
-  readonly entries: string[];
+  readonly entries: Set<string>;
 }
 
 /** Sorts notes by topic into bundles of a bounded size. */
@@ -70,13 +70,13 @@ export function bundle(notes: Iterable<StoredRecord>): Bundle[] {
   for (const note of notes) {
     const [topic = '', ...entries] = note.value.split('\n');
     let last = open.get(topic);
-    if (!last || last.entries.length >= MAX_ENTRIES || last.chars > MAX_NOTE_CHARS) {
-      last = { topic, notes: [], entries: [], chars: 0 };
+    if (!last || last.entries.size >= 2 * MAX_ENTRIES || last.chars > MAX_NOTE_CHARS) {
+      last = { topic, notes: [], entries: new Set(), chars: 0 };
       open.set(topic, last);
       bundles.push(last);
     }
     last.notes.push(note);
-    last.entries.push(...entries);
+    for (const entry of entries) last.entries.add(entry);
     last.chars += note.value.length;
   }
   return bundles;

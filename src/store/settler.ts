@@ -4,6 +4,7 @@ import type { Holding } from './claimer.js';
 import { transactional } from './clerk.js';
 import type { Settlement, Verdict, WasCommitted } from './driver.js';
 import type { Engine } from './engine.js';
+import type { Rider, Warden } from './features.js';
 import { isTied, type JobState, leaseMarginMs } from './job-data.js';
 import type { DeleteJob, Found, StoredJob, UpdateJob } from './store.js';
 import { finish, restate, settle, withSignals } from './transitions.js';
@@ -11,12 +12,14 @@ import { finish, restate, settle, withSignals } from './transitions.js';
 /** Makes a worker's writes to the jobs it holds. Each is refused once the job's lease has changed. */
 export class Settler {
   readonly #engine: Engine;
+  readonly #warden: Warden;
   readonly #inFlight = new Set<Promise<unknown>>();
   /** The last write for each job whose commit had no answer, to know it again if it did land. */
   readonly #unanswered = new WeakMap<Holding, UpdateJob | DeleteJob>();
 
-  constructor(engine: Engine) {
+  constructor(engine: Engine, warden: Warden) {
     this.#engine = engine;
+    this.#warden = warden;
   }
 
   /** Resolves once the settlements now in flight have their answers. */
@@ -96,7 +99,10 @@ export class Settler {
   async #settle(settlements: readonly Settlement<Holding>[]): Promise<Verdict[]> {
     const engine = this.#engine;
     const verdicts = new Array<Verdict>(settlements.length).fill('ok');
-    for (let open = settlements; open.length > 0 && !(await this.#commit(open)); ) {
+    const riding = this.#warden.ending(settlements);
+    let rider = riding instanceof Promise ? await riding : riding;
+    // The rider's guards may be the ones that failed, so it goes with the first try only.
+    for (let open = settlements; open.length > 0 && !(await this.#commit(open, rider)); rider = undefined) {
       const jobs = await engine.link.getJobs(
         open.map(({ reservation }) => reservation.id),
         0,
@@ -120,9 +126,10 @@ export class Settler {
     return verdicts;
   }
 
-  async #commit(settlements: readonly Settlement<Holding>[]): Promise<boolean> {
+  async #commit(settlements: readonly Settlement<Holding>[], rider: Rider | undefined): Promise<boolean> {
     const { clerk, kept } = this.#engine;
     const draft = clerk.draft({ isHolder: true });
+    const hushedFor = rider?.(draft);
     const writes = settlements.map((settlement) => {
       const { reservation, outcome } = settlement;
       if (outcome === 'again' || outcome === 'unstarted') draft.notify(reservation.queue);
@@ -133,7 +140,11 @@ export class Settler {
         draft.now,
         kept,
       );
-      draft.write(write, outcome === 'done' || outcome === 'failed' ? { status: outcome, state } : undefined);
+      draft.write(
+        write,
+        outcome === 'done' || outcome === 'failed' ? { status: outcome, state } : undefined,
+        hushedFor?.(reservation),
+      );
       return write;
     });
     try {

@@ -69,7 +69,7 @@ export class StoreDriver implements Driver<Holding> {
     clerk.topics.push(...this.features.topics);
     this.waiters = new Waiters(this.engine);
     this.#claimer = new Claimer(this.engine, this.features);
-    this.#settler = new Settler(this.engine);
+    this.#settler = new Settler(this.engine, this.features.warden);
     this.#retention = new Retention(this.engine);
     this.#attendance = new Attendance(this.engine, {
       eachBeat: (queue) => this.#claimer.returnStrays(queue),
@@ -124,7 +124,6 @@ export class StoreDriver implements Driver<Holding> {
 
   async settle(settlements: readonly Settlement<Holding>[]): Promise<(Verdict | QueueError)[]> {
     const { warden } = this.features;
-    for (const { reservation } of settlements) if (reservation.isWatched) warden.ending(reservation);
     const answers = await this.#settler.settle(settlements);
     settlements.forEach(({ reservation }, index) => {
       const answer = answers[index];

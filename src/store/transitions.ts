@@ -101,8 +101,15 @@ export function insert(job: NewJob, now: number): InsertJob {
 }
 
 /** Moves a job to a status that has no lease. It keeps its rank, and so its place among waiting jobs. */
-export function move(job: StoredJob, status: JobStatus, at: number, state: string, hold = ''): UpdateJob {
-  return { op: 'update', job, status, hold, rank: job.rank, at, lease: '', state };
+export function move(
+  job: StoredJob,
+  status: JobStatus,
+  at: number,
+  state: string,
+  hold = '',
+  rank = job.rank,
+): UpdateJob {
+  return { op: 'update', job, status, hold, rank, at, lease: '', state };
 }
 
 /** Replaces the state of a job and nothing else. */
@@ -117,9 +124,7 @@ export function finish(
   now: number,
   kept: Kept,
 ): UpdateJob | DeleteJob {
-  return kept[status]
-    ? move(job, status, now, afterRun(job, state.seat === undefined ? state : { ...state, seat: undefined }))
-    : { op: 'delete', job };
+  return kept[status] ? move(job, status, now, afterRun(job, state, true)) : { op: 'delete', job };
 }
 
 export function settle(
@@ -193,16 +198,22 @@ export function afterCrash(state: JobState, now: number): { state: JobState; fai
   return { state: { ...crashed, errors: withError(state, failure, now) }, failure };
 }
 
-/** The state to store when a job leaves its status: what held only for the present run is dropped. */
-function afterRun(job: StoredJob, state: JobState): string {
+/** What holds only for the present run. */
+const OF_THE_RUN: ReadonlySet<string> = new Set<keyof JobState>([
+  'alone',
+  'parked',
+  'leaseUntil',
+  'rules',
+  'cap',
+]);
+
+/** The state to store when a job leaves its status. A loop is several times quicker here than a spread. */
+function afterRun(job: StoredJob, state: JobState, hasEnded = false): string {
   if (job.status !== 'reserved') return encodeData(state);
-  return encodeData({
-    ...state,
-    startedAt: job.at,
-    alone: undefined,
-    parked: undefined,
-    leaseUntil: undefined,
-    rules: undefined,
-    capped: undefined,
-  });
+  const kept: Record<string, unknown> = {};
+  for (const key in state) {
+    if (!OF_THE_RUN.has(key) && !(hasEnded && key === 'seat')) kept[key] = state[key as keyof JobState];
+  }
+  kept.startedAt = job.at;
+  return JSON.stringify(kept);
 }

@@ -4,13 +4,14 @@ import type { Duplicates, NewJob } from '../store/driver.js';
 import type { Engine } from '../store/engine.js';
 import { chunks, PAGE } from '../store/link.js';
 import type { Found, Lookup, StoredJob, StoredRecord } from '../store/store.js';
-import { type Deferred, deferred, nextTurn } from '../values/timers.js';
+import { type Deferred, defer, deferred, nextTurn } from '../values/timers.js';
 import { runSteps, type Steps } from '../values/when-ready.js';
 import { KEYS, keyKind, tenureOf } from './keys.js';
 import { type Known, slotOf, Verdicts } from './verdicts.js';
 
 interface Call {
   readonly jobs: readonly NewJob[];
+  readonly slots: readonly string[];
   readonly answer: Deferred<Duplicates>;
 }
 
@@ -24,7 +25,10 @@ const MAX_MERGED_CHARS = 4 * 2 ** 20;
 export class UniqueAdder {
   readonly #engine: Engine;
   #calls: Call[] = [];
-  #working: Promise<void> | undefined;
+  /** The keys of the calls in flight. A later call with one of them waits, so that adds keep their order. */
+  readonly #busy = new Set<string>();
+  readonly #inFlight = new Set<Promise<void>>();
+  #isScheduled = false;
   #expectsFreeKeys = true;
 
   constructor(engine: Engine) {
@@ -33,29 +37,51 @@ export class UniqueAdder {
 
   push(jobs: readonly NewJob[], tx: unknown): Promise<Duplicates> | Duplicates {
     if (tx !== undefined) return runSteps(this.#pushWithin(jobs, tx));
+    const slots: string[] = [];
+    for (const { queue, unique } of jobs) if (unique) slots.push(slotOf(queue, unique.key));
     const answer = deferred<Duplicates>();
-    this.#calls.push({ jobs, answer });
-    this.#working ??= this.#work();
+    this.#calls.push({ jobs, slots, answer });
+    this.#schedule();
     return answer.promise;
   }
 
   async flushed(): Promise<void> {
-    await this.#working;
+    while (this.#calls.length + this.#inFlight.size > 0) await Promise.all([nextTurn(), ...this.#inFlight]);
   }
 
-  async #work(): Promise<void> {
-    while (this.#calls.length > 0) {
-      await nextTurn();
-      let [count, chars] = [0, 0];
-      const end = this.#calls.findIndex(({ jobs }) => {
-        const isFull = count >= PAGE || chars >= MAX_MERGED_CHARS;
-        count += jobs.length;
-        for (const { payload } of jobs) chars += payload.length;
-        return isFull;
-      });
-      await this.#serve(this.#calls.splice(0, end < 0 ? Infinity : end));
-    }
-    this.#working = undefined;
+  #schedule(): void {
+    if (this.#isScheduled || this.#calls.length === 0) return;
+    this.#isScheduled = true;
+    defer(() => {
+      this.#isScheduled = false;
+      while (this.#inFlight.size < this.#engine.link.store.traits.lanes && this.#sendBatch());
+    });
+  }
+
+  /** Tells whether there was one to send. */
+  #sendBatch(): boolean {
+    // Many waiting calls go in few commits, or taking each batch off the list would cost more than sending it.
+    const most = Math.min(
+      5 * PAGE,
+      Math.max(this.#engine.link.store.traits.batchWrites, this.#calls.length / 8),
+    );
+    let [count, chars] = [0, 0];
+    const end = this.#calls.findIndex(({ jobs, slots }) => {
+      const isFull = count >= most || chars >= MAX_MERGED_CHARS;
+      count += jobs.length;
+      for (const { payload } of jobs) chars += payload.length;
+      return isFull || slots.some((slot) => this.#busy.has(slot));
+    });
+    const calls = this.#calls.splice(0, end < 0 ? Infinity : end);
+    if (calls.length === 0) return false;
+    for (const { slots } of calls) for (const slot of slots) this.#busy.add(slot);
+    const serving = this.#serve(calls).then(() => {
+      for (const { slots } of calls) for (const slot of slots) this.#busy.delete(slot);
+      this.#inFlight.delete(serving);
+      this.#schedule();
+    });
+    this.#inFlight.add(serving);
+    return true;
   }
 
   async #serve(calls: readonly Call[]): Promise<void> {
@@ -89,7 +115,7 @@ export class UniqueAdder {
       const verdicts = new Verdicts(known, draft.now);
       const refusals = calls.map(({ jobs }) => verdicts.judge(jobs));
       verdicts.writeTo(draft);
-      if (!(await clerk.leave(draft))) continue;
+      if (!(await clerk.leave(draft, true))) continue;
       this.#expectsFreeKeys = known.records.size === 0;
       calls.forEach(({ jobs, answer }, index) => {
         if (refusals[index]) answer.reject(refusals[index]);

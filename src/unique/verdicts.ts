@@ -23,6 +23,8 @@ interface Claim {
   readonly replaced: readonly StoredJob[];
 }
 
+const NOBODY = { behind: undefined, replaced: [] };
+
 export function slotOf(queue: string, key: string): string {
   return `${queue}\n${key}`;
 }
@@ -55,8 +57,10 @@ export class Verdicts {
       if (holder !== undefined && job.unique.onConflict === 'ignore') standIns.set(job.id, holder);
       else {
         if (earlier) standIns.set(earlier.job.id, job.id);
+        const { behind, replaced } = earlier ?? (stored ? this.#displace(stored) : NOBODY);
         claims.set(slot, {
-          ...(earlier ?? this.#displace(stored)),
+          behind,
+          replaced,
           job,
           until: untilOf(job.unique, this.#now),
         });
@@ -116,8 +120,8 @@ export class Verdicts {
     return isHeld ? { ids: live.length > 0 ? live : ids, until } : undefined;
   }
 
-  #displace(tenure: Tenure | undefined): Pick<Claim, 'behind' | 'replaced'> {
-    const live = (tenure?.ids ?? []).map((id) => this.#known.jobs.get(id)).filter(isLive);
+  #displace({ ids }: Tenure): Pick<Claim, 'behind' | 'replaced'> {
+    const live = ids.map((id) => this.#known.jobs.get(id)).filter(isLive);
     const started = live.find((job) => job.status === 'reserved' || stateOf(job).startedAt !== undefined);
     return {
       behind: started?.id,

@@ -53,7 +53,9 @@ export function compose(composition: Composition<unknown>): Blueprint {
     if ('unique' in item && item.unique !== undefined)
       throw new OptionError('A step of a workflow cannot be "unique".');
     const request = item as Sketch['request'];
-    if (steps.push({ name: request.name, request, reads, vertex }) > MAX_STEPS) {
+    // A batch of the largest size still has room for its callbacks.
+    const most = MAX_STEPS + (vertex.traits.on ? Object.keys(CALLBACKS).length : 0);
+    if (steps.push({ name: request.name, request, reads, vertex }) > most) {
       throw new OptionError(
         `A workflow has at most ${MAX_STEPS} jobs. Split it, or give each job more work.`,
       );

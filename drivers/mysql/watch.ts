@@ -2,7 +2,8 @@ import { Alarm } from '../../src/values/timers.js';
 import type { Row } from '../sql/rows.js';
 
 const MIN_PAUSE_MS = 5;
-const MAX_PAUSE_MS = 100;
+/** Looking every 100 ms, an idle worker took 2% of a core. */
+const MAX_PAUSE_MS = 400;
 /** Past this many signals, a watcher clears them. */
 const MAX_SIGNALS = 200;
 
@@ -16,7 +17,7 @@ export interface Signals {
 
 /**
  * MySQL has no notifications, so one small query stands in for all of a process's queues: often after
- * a change, and ten times a second at rest. Ids can commit out of order, so the rows are also counted.
+ * a change, and seldom at rest. Ids can commit out of order, so the rows are also counted.
  */
 export function watchSignals(signals: Signals, listener: (queue?: string) => void): () => void {
   const alarm = new Alarm(() => void look(), { keepsAlive: false });

@@ -45,6 +45,7 @@ export interface Lender {
 export class Sessions {
   readonly #lender: Lender;
   readonly #busy = new Set<Loan>();
+  readonly #working = new Set<Promise<unknown>>();
   /** Rises at each stall. A connection last used in an earlier era is not trusted. */
   #era = 0;
   readonly #eras = new WeakMap<object, number>();
@@ -58,17 +59,12 @@ export class Sessions {
 
   /** Gives the work a connection to itself. If it throws, the connection is ended, and any transaction with it. */
   async use<Result>(work: (run: Run) => Promise<Result>): Promise<Result> {
-    for (let tries = 1; ; tries++) {
-      const loan = await this.#borrow();
-      try {
-        const result = await work(loan.run);
-        if (this.#busy.delete(loan)) loan.release();
-        return result;
-      } catch (error) {
-        if (this.#busy.delete(loan)) loan.destroy();
-        if (tries === MAX_TRIES || !this.#lender.isDeadlock(error)) throw error;
-      }
-      await sleep(Math.random() * 2 ** tries);
+    const result = this.#attempt(work);
+    this.#working.add(result);
+    try {
+      return await result;
+    } finally {
+      this.#working.delete(result);
     }
   }
 
@@ -87,11 +83,28 @@ export class Sessions {
     this.#busy.clear();
   }
 
+  /** Gives running work a moment to end, so that closing reports no failure of its own making. */
   async close(): Promise<void> {
     if (this.#isClosed) return;
     this.#isClosed = true;
+    await settlesWithin(Promise.allSettled(this.#working), CLOSE_PATIENCE_MS);
     this.abandon();
     await settlesWithin(this.#lender.end(), CLOSE_PATIENCE_MS);
+  }
+
+  async #attempt<Result>(work: (run: Run) => Promise<Result>): Promise<Result> {
+    for (let tries = 1; ; tries++) {
+      const loan = await this.#borrow();
+      try {
+        const result = await work(loan.run);
+        if (this.#busy.delete(loan)) loan.release();
+        return result;
+      } catch (error) {
+        if (this.#busy.delete(loan)) loan.destroy();
+        if (tries === MAX_TRIES || !this.#lender.isDeadlock(error)) throw error;
+      }
+      await sleep(Math.random() * 2 ** tries);
+    }
   }
 
   async #borrow(): Promise<Loan> {

@@ -2,10 +2,11 @@ import { type FileSettings, file } from '../drivers/file/back-end.js';
 import { memory } from '../drivers/memory/back-end.js';
 import { type MysqlSettings, mysql } from '../drivers/mysql/back-end.js';
 import { type PostgresSettings, postgres } from '../drivers/postgres/back-end.js';
+import { type RedisSettings, redis } from '../drivers/redis/back-end.js';
 import { type SqliteSettings, sqlite } from '../drivers/sqlite/back-end.js';
 import { isSqsUrl } from '../drivers/sqs/address.js';
 import { SQS_OPTIONS, type SqsSettings } from '../drivers/sqs/options.js';
-import { SqsQueue } from '../drivers/sqs/sqs-queue.js';
+import { type OpenSqs, SqsQueueBase } from '../drivers/sqs/sqs-queue.js';
 import { OptionError, UnsupportedError } from './errors.js';
 import type { UntypedJobs } from './queue/job-map.js';
 import { QUEUE_OPTIONS } from './queue/queue-options.js';
@@ -20,6 +21,7 @@ import { schemeOf } from './values/url.js';
 export interface CreateQueueOptions<Jobs>
   extends StoreQueueOptions<Jobs>,
     FileSettings,
+    RedisSettings,
     PostgresSettings,
     MysqlSettings,
     SqsSettings<Jobs>,
@@ -34,12 +36,17 @@ export interface CreateQueueOptions<Jobs>
 const BACK_ENDS = new Map<string, BackEnd>([
   ['memory', memory],
   ['sqlite', sqlite],
+  ['redis', redis],
+  ['rediss', redis],
   ['mysql', mysql],
   ['mariadb', mysql],
   ['postgres', postgres],
   ['postgresql', postgres],
   ['file', file],
 ]);
+
+const openSqs: OpenSqs = async (target, host) =>
+  (await import('../drivers/sqs/sqs-driver.js')).SqsDriver.open(target, host);
 
 /**
  * Makes a queue on the back end that the URL names. It loads that back end and connects on first use.
@@ -52,7 +59,10 @@ export function createQueue<Jobs = UntypedJobs>(
   const withUrl = { url: 'sqlite:./jobmap.db', ...options };
   const scheme = schemeOf(withUrl.url);
   if (isSqsUrl(withUrl.url)) {
-    const queue = new SqsQueue<Jobs>(honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl));
+    const queue = new SqsQueueBase<Jobs>(
+      honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl),
+      openSqs,
+    );
     return refusingStoreMembers(queue, 'SQS');
   }
   const backEnd = BACK_ENDS.get(scheme);

@@ -2,6 +2,7 @@ import { sql as drizzleSql } from 'drizzle-orm';
 import { CamelCasePlugin, sql as kyselySql } from 'kysely';
 import { describe, expect, test } from 'vitest';
 import { newJob } from '../../src/conformance/store-calls.js';
+import { chain } from '../../src/index.js';
 import { range, until } from '../support/processes.js';
 import { stageOn } from './server.js';
 
@@ -81,6 +82,42 @@ export function testTransactions(kit, server) {
       const id = await queue.addJob('job', { backoff: { type: 'fixed', delay: '1ms' } });
       void queue.run();
       expect([await queue.waitFor(id), await orders()]).toEqual(['attempt 2', [2]]);
+    });
+
+    test('a unique key is taken exactly when the transaction commits, also by rivals', async (context) => {
+      const { queue, pool } = await stageOrders(context);
+      const add = (tx, onConflict) => queue.addJob('job', { unique: { key: 'k', onConflict }, tx });
+      await expect(transact(pool, (tx) => add(tx).then(() => Promise.reject('undo')))).rejects.toBe('undo');
+      const twice = async (tx) => [await add(tx), await add(tx)];
+      const ids = (
+        await Promise.all(range(3).map(() => transact(pool, twice).catch(() => transact(pool, twice))))
+      ).flat();
+      expect(new Set(ids).size).toBe(1);
+      const replacement = await transact(pool, async (tx) => {
+        await expect(add(tx, 'reject')).rejects.toMatchObject({ existingId: ids[0] });
+        return add(tx, 'replace');
+      });
+      expect([await queue.status(ids[0]), await add()]).toEqual(['cancelled', replacement]);
+    });
+
+    test('a workflow starts with the transaction, and its steps and their group go on from theirs', async (context) => {
+      const { queue, pool } = await stageOrders(context);
+      await queue.limits.set({ eachGroup: true, concurrency: 1 });
+      const steps = chain(range(3).map((payload) => ({ name: 'job', payload, group: 'g' })));
+      const start = (tx) => queue.workflows.start(steps, { tx });
+      await expect(transact(pool, (tx) => start(tx).then(() => Promise.reject('undo')))).rejects.toBe('undo');
+      const id = await transact(pool, start);
+      queue.setHandler('job', (job) =>
+        transact(pool, async (tx) => {
+          await queue.signal(job.id, 'changes its version');
+          await job.complete(job.parentResults.length, { tx });
+        }),
+      );
+      void queue.run();
+      expect([await queue.workflows.waitFor(id), (await queue.listJobs()).jobs.length]).toEqual([
+        [0, 1, 2],
+        3,
+      ]);
     });
 
     test('a handler that lost its job cannot complete it, and has no effect', async (context) => {

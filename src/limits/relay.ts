@@ -70,7 +70,7 @@ export class Relay {
       ahead.jobs.shift();
       passed.add(ender.holding);
     }
-    if (passed.size > 0) draft.notify(this.#queue);
+    if (passed.size > 0) draft.offer(this.#queue, passed.size);
     return passed;
   }
 

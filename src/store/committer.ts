@@ -15,6 +15,8 @@ import {
 export interface Unit {
   readonly writes: readonly Write[];
   readonly notify?: readonly string[] | undefined;
+  /** How many jobs become ready in each queue. Its workers are told, unless the commit's own claim has room for them. */
+  readonly offers?: ReadonlyMap<string, number> | undefined;
   readonly claim?: Claim | undefined;
 }
 
@@ -209,6 +211,12 @@ function merge(batch: readonly Entry[], lane: Lane): Commit {
     for (const write of unit.writes) writes.push(write);
     if (unit.notify) for (const queue of unit.notify) notify.add(queue);
     if (unit.claim) claim = seeingOwnControl(unit.claim, unit.writes, stamp);
+  }
+  const [source] = claim?.sources ?? [];
+  for (const { unit } of batch) {
+    if (unit.offers)
+      for (const [queue, count] of unit.offers)
+        if (source?.queue !== queue || source.limit < count) notify.add(queue);
   }
   return {
     stamp,

@@ -41,6 +41,7 @@ export class Draft {
   readonly #sheets = new Map<string, Sheet>();
   readonly #timers: PutRecord[] = [];
   readonly #notify = new Set<string>();
+  #offers: Map<string, number> | undefined;
   readonly #afterwards: (() => void)[] = [];
 
   constructor(engine: Engine, topics: readonly Topic[], author: Author) {
@@ -110,6 +111,12 @@ export class Draft {
     this.#notify.add(queue);
   }
 
+  /** Like `notify`, for jobs that this process may be about to claim itself. */
+  offer(queue: string, count: number): void {
+    this.#offers ??= new Map();
+    this.#offers.set(queue, count);
+  }
+
   /** Runs once the commit has landed. */
   afterwards(task: () => void): void {
     this.#afterwards.push(task);
@@ -126,7 +133,7 @@ export class Draft {
       if (at !== undefined || dueAt <= this.now) this.notify(queue);
     }
     const writes = (this.#jobs as Write[]).concat([...this.#records.values()], notes, timers);
-    return { writes, notify: [...this.#notify], notes, timers };
+    return { writes, notify: [...this.#notify], offers: this.#offers, notes, timers };
   }
 
   landed(): void {

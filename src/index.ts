@@ -3,6 +3,7 @@
  *
  * @module jobmap
  */
+export type { Durability } from '../drivers/local/settings.js';
 export { type CreateQueueOptions, createQueue } from './create-queue.js';
 export {
   DuplicateJobError,

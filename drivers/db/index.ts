@@ -13,6 +13,7 @@ import { DbDriver } from './db-driver.js';
 import { Table } from './table.js';
 
 export { PartialAddError } from '../plain/partial-add.js';
+export type { PlainDefaults } from '../plain/plain-queue.js';
 export type { AdapterJobStatus, DatabaseAdapter, JobMeta, QueueJobRecord };
 
 /** The options of a job in a table of your own. */

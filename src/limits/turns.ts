@@ -115,14 +115,15 @@ export class Turns implements Topic<TurnEntry> {
     turns.forEach(({ gate, limit }, index) => {
       const jobs = heads[index] as StoredJob[];
       if (jobs.length < (lines[index]?.limit as number)) shares.leave(gate.group);
-      const { weight = 1, concurrency } = limit;
+      const { weight = 1, concurrency, rate } = limit;
+      const cap = concurrency === 1 && !rate ? 'relay' : concurrency ? 'shared' : undefined;
       let [priority, ahead] = [Infinity, 0];
       for (const [place, job] of jobs.entries()) {
         if (priorityOf(job) !== priority) [priority, ahead] = [priorityOf(job), gate.ahead(priorityOf(job))];
         if (ahead++ >= (windows[index] as number)) break;
         const seat = firstTicket + place;
-        gate.seat(seat, priority);
-        const state = encodeData({ ...stateOf(job), seat, rules, capped: concurrency ? true : undefined });
+        gate.seat(seat, priority, cap === 'relay');
+        const state = encodeData(Object.assign({}, stateOf(job), { seat, rules, cap } as const));
         entrants.push({
           job,
           priority,
@@ -133,8 +134,9 @@ export class Turns implements Topic<TurnEntry> {
       }
     });
     for (const [{ job, state }, rank] of await rankEntrants(link, queue, entrants)) {
-      draft.write({ ...move(job, 'waiting', job.at, state), rank });
+      draft.write(move(job, 'waiting', job.at, state, '', rank));
     }
+    shares.admitted(entrants.length);
     if (entrants.length > 0) draft.notify(queue);
   }
 
@@ -155,11 +157,11 @@ function eventOf(
   draft: Draft,
 ): SeatEvent | undefined {
   const wasReserved = write.job.status === 'reserved';
-  if (joinsLine) return 'left';
-  if (write.op === 'delete' || isFinished(write.status)) {
-    // A job that is ended from outside may still be running. Its ghost keeps the seat.
-    return !wasReserved ? 'left' : draft.author.isHolder ? 'ended' : undefined;
-  }
+  const isOver = write.op === 'delete' || isFinished(write.status);
+  // A job that is ended from outside may still be running. Its ghost keeps the seat.
+  if (isOver && wasReserved) return draft.author.isHolder ? 'ended' : undefined;
+  // The note that a job has run may be applied after this one, which must then count the start.
+  if (isOver || joinsLine) return stateOf(write.job).rules === undefined ? 'ended' : 'left';
   const hasRun = wasReserved && write.status !== 'reserved' && stateOf(write).rules === undefined;
   return hasRun ? 'resting' : undefined;
 }

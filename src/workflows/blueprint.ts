@@ -37,6 +37,7 @@ export function compose(composition: Composition<unknown>): Blueprint {
   const steps: (Omit<Sketch, 'wiring'> & { vertex: Vertex })[] = [];
   const joins: Vertex[] = [];
   const path = new Set<unknown>();
+  let nested = 0;
 
   const vertexAfter = (before: readonly (Vertex | undefined)[], traits: Vertex['traits'] = {}): Vertex => {
     const vertex: Vertex = { next: [], needs: 0, traits };
@@ -52,7 +53,9 @@ export function compose(composition: Composition<unknown>): Blueprint {
     if ('unique' in item && item.unique !== undefined)
       throw new OptionError('A step of a workflow cannot be "unique".');
     const request = item as Sketch['request'];
-    if (steps.push({ name: request.name, request, reads, vertex }) > MAX_STEPS) {
+    // A batch of the largest size still has room for its callbacks.
+    const most = MAX_STEPS + (vertex.traits.on ? Object.keys(CALLBACKS).length : 0);
+    if (steps.push({ name: request.name, request, reads, vertex }) > most) {
       throw new OptionError(
         `A workflow has at most ${MAX_STEPS} jobs. Split it, or give each job more work.`,
       );
@@ -62,6 +65,8 @@ export function compose(composition: Composition<unknown>): Blueprint {
   /** Adds a part after `entry`, and gives the vertex that ends it. */
   const add = (part: unknown, entry: Vertex | undefined, reads: readonly Span[]): Vertex | undefined => {
     if (!isComposition(part)) return step(part, reads, vertexAfter([entry]));
+    if (++nested > MAX_STEPS)
+      throw new OptionError(`A workflow has at most ${MAX_STEPS} chains, groups and batches.`);
     if (path.has(part)) throw new OptionError('This workflow contains itself, which makes a cycle.');
     if (path.add(part).size > MAX_DEPTH) throw new OptionError(`A workflow nests at most ${MAX_DEPTH} deep.`);
     if (!Array.isArray(part.parts)) throw wrong('members', 'an array', part.parts);
@@ -82,7 +87,6 @@ export function compose(composition: Composition<unknown>): Blueprint {
       });
       exit = join([exit, ...callbacks]);
     }
-    if (joins.length > 3 * MAX_STEPS) throw new OptionError(`A workflow has at most ${MAX_STEPS} groups.`);
     path.delete(part);
     return exit;
   };

@@ -7,18 +7,24 @@ import {
 } from '../../src/store/store.js';
 import { ID_LENGTH } from './layout.js';
 
-/** The head, states and bodies of each run; then the id of each large payload, and it or `null` if too long. */
-export type RunsReply = readonly [texts: readonly string[], large: readonly (string | null)[]];
+/** The head and bodies of each run; then the id of each large payload, and it or `null` if too long. */
+export type RunsReply = readonly [runs: readonly Buffer[], large: readonly (Buffer | null)[]];
 
 export type RecordsReply = readonly [keys: readonly string[], texts: readonly (string | null)[]];
 
-export type CommitScriptReply =
-  | readonly ['repeated' | 'conflict']
-  | readonly ['committed', now: number, claimed?: readonly [RunsReply, stale: number, dueAt: number | null]];
+export type CommitScriptReply = readonly [
+  kind: Buffer,
+  now: number,
+  claimed?: readonly [RunsReply, stale: number, dueAt: number | null],
+];
+
+/** Where the fields of a head start. `HEAD` in `lua/runs.ts` writes them. */
+const HEAD = { seq: 1, count: 7, status: 8, rank: 9, at: 17, version: 25, texts: 31 } as const;
 
 export function decodeCommit(reply: CommitScriptReply, payloadLimit: number): CommitReply {
-  if (reply[0] !== 'committed') return { kind: reply[0] };
-  const [kind, now, claimed] = reply;
+  const kind = reply[0].toString() as CommitReply['kind'];
+  if (kind !== 'committed') return { kind };
+  const [, now, claimed] = reply;
   if (!claimed) return { kind, now };
   const [runs, stale, dueAt] = claimed;
   const jobs = decodeJobs(runs, payloadLimit);
@@ -26,35 +32,40 @@ export function decodeCommit(reply: CommitScriptReply, payloadLimit: number): Co
 }
 
 /** With `descending`, the jobs of each run are turned round. */
-export function decodeJobs([texts, large]: RunsReply, payloadLimit: number, descending = false): StoredJob[] {
+export function decodeJobs([runs, large]: RunsReply, payloadLimit: number, descending = false): StoredJob[] {
   const payloads = new Map<unknown, string | undefined>();
   for (let index = 0; index < large.length; index += 2)
-    payloads.set(large[index], large[index + 1] ?? undefined);
+    payloads.set(large[index]?.toString(), large[index + 1]?.toString());
+  const payloadOf = (id: string, inline: string): string | undefined => {
+    if (inline === '' && payloads.has(id)) return payloads.get(id);
+    return inline.length > payloadLimit ? undefined : inline;
+  };
   const jobs: StoredJob[] = [];
-  for (let index = 0; index < texts.length; index += 3) {
-    const [head, states, bodies] = texts.slice(index, index + 3) as [string, string, string];
-    const run = decodeRun(head, states, bodies, (id, inline) => {
-      if (inline === '' && payloads.has(id)) return payloads.get(id);
-      return inline.length > payloadLimit ? undefined : inline;
-    });
-    jobs.push(...(descending ? run.reverse() : run));
+  for (let index = 0; index < runs.length; index += 2) {
+    const run = decodeRun(runs[index] as Buffer, (runs[index + 1] as Buffer).toString(), payloadOf);
+    for (const job of descending ? run.reverse() : run) jobs.push(job);
   }
   return jobs;
 }
 
+function readInt64(bytes: Buffer, start: number): number {
+  return bytes.readInt32BE(start) * 2 ** 32 + bytes.readUInt32BE(start + 4);
+}
+
 function decodeRun(
-  head: string,
-  states: string,
+  head: Buffer,
   bodies: string,
   payloadOf: (id: string, inline: string) => string | undefined,
 ): StoredJob[] {
-  const fields = head.split('\n');
-  const [seq = 0, count = 0, statusNumber = 0, rank = 0, at = 0, version = 0] = fields
-    .slice(0, 6)
-    .map(Number);
-  const [queue = '', hold = '', lease = ''] = fields.slice(6);
-  const status = JOB_STATUSES[statusNumber] as JobStatus;
-  const ownStates = states.endsWith('\0') ? states.split('\0') : undefined;
+  const seq = head.readUIntBE(HEAD.seq, 6);
+  const count = head[HEAD.count] as number;
+  const status = JOB_STATUSES[head[HEAD.status] as number] as JobStatus;
+  const rank = readInt64(head, HEAD.rank);
+  const at = readInt64(head, HEAD.at);
+  const version = head.readUIntBE(HEAD.version, 6);
+  const texts = head.toString('utf8', HEAD.texts).split('\0');
+  const [queue, hold, lease, firstState] = texts as [string, string, string, string];
+  const hasOwnStates = texts.length > 4;
   const jobs: StoredJob[] = [];
   for (let index = 0, rowStart = count * ID_LENGTH; index < count; index++) {
     const id = bodies.slice(index * ID_LENGTH, (index + 1) * ID_LENGTH);
@@ -75,7 +86,7 @@ function decodeRun(
       rank: rank + index,
       at: version === 0 ? Number(bodies.slice(rowStart, atEnd)) : at,
       lease,
-      state: ownStates?.[index] ?? states,
+      state: hasOwnStates ? (texts[3 + index] as string) : firstState,
       version,
     });
     rowStart = rowEnd + 1;

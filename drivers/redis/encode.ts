@@ -2,63 +2,74 @@ import {
   type Claim,
   type Commit,
   type DeleteJob,
+  type DropRecord,
   type InsertJob,
   JOB_STATUSES,
   type JobStatus,
+  type PutRecord,
   type UpdateJob,
 } from '../../src/store/store.js';
 import { MAX_INLINE_PAYLOAD, MAX_RUN_CHARS, MAX_RUN_JOBS } from './layout.js';
 
+// Lists travel flat, one tuple after another: Lua takes longer to parse an object than to store a job.
+
 /** New jobs that are stored as one run. */
-interface NewRun {
-  readonly queue: string;
-  readonly count: number;
-  readonly status: number;
-  readonly hold: string;
-  readonly rankOffset: number;
-  readonly at: number;
-  readonly states: string;
-  readonly hasLarge: boolean;
-}
+type NewRun = readonly [
+  count: number,
+  queue: string,
+  status: number,
+  hold: string,
+  rankOffset: number,
+  at: number,
+  states: string,
+  hasLarge: boolean,
+];
 
-/** Jobs with consecutive `seq` and one version that get the same head, or without one are deleted. */
-interface Span {
-  readonly queue: string;
-  readonly seq: number;
-  readonly count: number;
-  readonly version: number;
-  readonly lastId: string | undefined;
-  readonly head: { status: number; hold: string; rank: number; at: number; lease: string } | undefined;
-  readonly states: string | undefined;
-}
+/** Jobs with consecutive `seq` and one version that get the same head, or without a status are deleted. */
+type Span = readonly [
+  queue: string,
+  seq: number,
+  count: number,
+  version: number,
+  lastId: string,
+  status: number | false,
+  hold: string,
+  rank: number,
+  at: number,
+  lease: string,
+  states: string,
+];
 
-interface RecordWrite {
-  readonly kind: string;
-  readonly key: string;
-  readonly version: number;
-  readonly at?: number;
-  readonly value?: string;
-}
+/** A put with the text to store, or a drop. */
+type RecordWrite = readonly [
+  kind: string,
+  key: string,
+  version: number,
+  at: number | false,
+  text: string | false,
+];
+
+type Flat<Tuple extends readonly unknown[]> = Tuple[number][];
 
 /** A commit as its script reads it. Empty lists are left out, and so is the sequence if all are. */
 interface CommitRequest extends Omit<Commit, 'writes' | 'sequence'> {
   readonly sequence: number | undefined;
   readonly channel: string;
-  readonly inserts: readonly NewRun[] | undefined;
-  readonly spans: readonly Span[] | undefined;
-  readonly records: readonly RecordWrite[] | undefined;
+  readonly inserts: Flat<NewRun> | undefined;
+  readonly spans: Flat<Span> | undefined;
+  readonly records: Flat<RecordWrite> | undefined;
   /** It adds more jobs than it takes from workers, so a full Redis should refuse it. */
   readonly grows: boolean;
 }
 
-interface AppendRequest extends Pick<Commit, 'caller' | 'sequence' | 'notify'> {
-  readonly channel: string;
+interface AppendRequest
+  extends Pick<CommitRequest, 'caller' | 'sequence' | 'notify' | 'channel' | 'records'> {
   readonly queue: string;
 }
 
 /** A script to run. `texts` are further arguments, which carry the bulk of new jobs past the JSON parser. */
 export interface EncodedCommit {
-  readonly script: 'commit' | 'append';
+  readonly script: 'commitBuffer' | 'appendBuffer';
   readonly request: CommitRequest | AppendRequest;
   readonly texts: readonly string[];
   readonly addsJobs: boolean;
@@ -76,50 +87,45 @@ export function finite(number: number): number {
 }
 
 export function encodeCommit(commit: Commit, channel: string): EncodedCommit {
-  const [first] = commit.writes;
-  const isLoneAdd = commit.writes.length === 1 && first?.op === 'insert' && !commit.claim;
-  return isLoneAdd && !isLarge(first) ? encodeAppend(commit, first, channel) : encodeWrites(commit, channel);
-}
-
-function encodeAppend({ caller, sequence, notify }: Commit, job: InsertJob, channel: string): EncodedCommit {
-  const request = { caller, sequence, notify, channel, queue: job.queue };
-  const texts = [JSON.stringify(newRunOf(job, 1, false)), job.id + rowOf(job)];
-  return { script: 'append', request, texts, addsJobs: true };
-}
-
-function encodeWrites(commit: Commit, channel: string): EncodedCommit {
   const inserts: InsertJob[] = [];
   const changes: Change[] = [];
-  const records: RecordWrite[] = [];
+  const recordWrites: Flat<RecordWrite> = [];
   let settled = 0;
   for (const write of commit.writes) {
     if (write.op === 'insert') inserts.push(write);
     else if (write.op === 'update' || write.op === 'delete') {
       changes.push(write);
       if (write.job.status === 'reserved') settled++;
-    } else {
-      const { kind, key, version } = write;
-      records.push(
-        write.op === 'put'
-          ? { kind, key, version, at: write.at, value: write.value }
-          : { kind, key, version },
-      );
-    }
+    } else recordWrites.push(...recordWriteOf(write, commit.stamp));
+  }
+  const { caller, sequence, notify } = commit;
+  const records = recordWrites.length > 0 ? recordWrites : undefined;
+  const job = inserts.length === 1 && changes.length === 0 && !commit.claim ? inserts[0] : undefined;
+  if (job && !isLarge(job)) {
+    const request = { caller, sequence, notify, channel, queue: job.queue, records };
+    const texts = [JSON.stringify(newRunOf(job, 1, false)), job.id + rowOf(job)];
+    return { script: 'appendBuffer', request, texts, addsJobs: true };
   }
   const texts: string[] = [];
   const request: CommitRequest = {
     stamp: commit.stamp,
-    caller: commit.caller,
-    sequence: commit.writes.length > 0 ? commit.sequence : undefined,
-    notify: commit.notify,
+    caller,
+    sequence: commit.writes.length > 0 ? sequence : undefined,
+    notify,
     channel,
     inserts: inserts.length > 0 ? runsOf(inserts, texts) : undefined,
     spans: changes.length > 0 ? spansOf(changes) : undefined,
-    records: records.length > 0 ? records : undefined,
+    records,
     claim: commit.claim && withFiniteLimit(commit.claim),
     grows: inserts.length > settled,
   };
-  return { script: 'commit', request, texts, addsJobs: inserts.length > 0 };
+  return { script: 'commitBuffer', request, texts, addsJobs: inserts.length > 0 };
+}
+
+function recordWriteOf(write: PutRecord | DropRecord, stamp: number): RecordWrite {
+  const { kind, key, version } = write;
+  if (write.op === 'drop') return [kind, key, version, false, false];
+  return [kind, key, version, write.at, `${stamp} ${write.at} ${write.value}`];
 }
 
 function withFiniteLimit(claim: Claim): Claim {
@@ -141,21 +147,12 @@ function runTimeOf({ status, at }: InsertJob): number {
 }
 
 function newRunOf(first: InsertJob, count: number, hasLarge: boolean): NewRun {
-  const { queue, status, hold, rankOffset, state: states } = first;
-  return {
-    queue,
-    count,
-    status: statusNumber(status),
-    hold,
-    rankOffset,
-    at: runTimeOf(first),
-    states,
-    hasLarge,
-  };
+  const { queue, status, hold, rankOffset, state } = first;
+  return [count, queue, statusNumber(status), hold, rankOffset, runTimeOf(first), state, hasLarge];
 }
 
-function runsOf(jobs: readonly InsertJob[], texts: string[]): NewRun[] {
-  const runs: NewRun[] = [];
+function runsOf(jobs: readonly InsertJob[], texts: string[]): Flat<NewRun> {
+  const runs: Flat<NewRun> = [];
   const large: string[] = [];
   for (let next = 0; next < jobs.length; ) {
     const first = jobs[next] as InsertJob;
@@ -170,7 +167,7 @@ function runsOf(jobs: readonly InsertJob[], texts: string[]): NewRun[] {
       rows += rowOf(job);
     }
     texts.push(ids + rows);
-    runs.push(newRunOf(first, next - start, large.length > largeBefore));
+    runs.push(...newRunOf(first, next - start, large.length > largeBefore));
   }
   for (const text of large) texts.push(text);
   return runs;
@@ -187,9 +184,9 @@ function sharesRun(a: InsertJob, b: InsertJob): boolean {
   );
 }
 
-function spansOf(changes: Change[]): Span[] {
+function spansOf(changes: Change[]): Flat<Span> {
   changes.sort((a, b) => a.job.seq - b.job.seq);
-  const spans: Span[] = [];
+  const spans: Flat<Span> = [];
   for (let next = 0; next < changes.length; ) {
     const start = next;
     let last = changes[next++] as Change;
@@ -199,7 +196,7 @@ function spansOf(changes: Change[]): Span[] {
       if (chars > MAX_RUN_CHARS || !follows(last, change)) break;
       last = change;
     }
-    spans.push(spanOf(changes.slice(start, next)));
+    spans.push(...spanOf(changes.slice(start, next)));
   }
   return spans;
 }
@@ -225,13 +222,11 @@ function spanOf(changes: readonly Change[]): Span {
   const first = changes[0] as Change;
   const { queue, seq, version } = first.job;
   const count = changes.length;
-  const lastId = version === 0 ? changes.at(-1)?.job.id : undefined;
-  if (first.op === 'delete')
-    return { queue, seq, count, version, lastId, head: undefined, states: undefined };
+  const lastId = version === 0 ? (changes.at(-1) as Change).job.id : '';
+  if (first.op === 'delete') return [queue, seq, count, version, lastId, false, '', 0, 0, '', ''];
   const { hold, rank, at, lease, state } = first;
   const updates = changes as readonly UpdateJob[];
   const isShared = updates.every((update) => update.state === state);
   const states = isShared ? state : `${updates.map((update) => update.state).join('\0')}\0`;
-  const head = { status: statusNumber(first.status), hold, rank, at, lease };
-  return { queue, seq, count, version, lastId, head, states };
+  return [queue, seq, count, version, lastId, statusNumber(first.status), hold, rank, at, lease, states];
 }

@@ -18,9 +18,9 @@ import type { Dialer } from './dialer.js';
 import { encodeCommit, finite, statusNumber } from './encode.js';
 import { hazardsOf } from './hazards.js';
 import type { Names } from './layout.js';
-import type { ScriptName } from './lua/scripts.js';
 import type { Primary } from './primary.js';
 import { Replication } from './replication.js';
+import type { ScriptCommand } from './session.js';
 import { Subscriber } from './subscriber.js';
 
 /** A store in Redis. Each call is one script. */
@@ -56,7 +56,10 @@ export class RedisStore implements Store {
   }
 
   async getJobs(ids: readonly string[], payloadLimit: number): Promise<StoredJob[]> {
-    return decodeJobs(await this.#run('getJobs', { ids, payloadLimit: finite(payloadLimit) }), payloadLimit);
+    return decodeJobs(
+      await this.#run('getJobsBuffer', { ids, payloadLimit: finite(payloadLimit) }),
+      payloadLimit,
+    );
   }
 
   async scanJobs(scan: JobScan): Promise<StoredJob[]> {
@@ -68,11 +71,12 @@ export class RedisStore implements Store {
       after: after && { ...after, seq: Math.max(0, Math.min(after.seq, 2 ** 43)) },
       payloadLimit: finite(payloadLimit),
     };
-    return decodeJobs(await this.#run('scanJobs', request), payloadLimit, descending);
+    return decodeJobs(await this.#run('scanJobsBuffer', request), payloadLimit, descending);
   }
 
   async firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]> {
-    return decodeJobs(await this.#run('firstBlocked', { queue, lines, payloadLimit: 0 }), 0);
+    const request = { queue, lines: lines.flatMap(({ hold, limit }) => [hold, limit]), payloadLimit: 0 };
+    return decodeJobs(await this.#run('firstBlockedBuffer', request), 0);
   }
 
   async countJobs(queue: string): Promise<JobCounts> {
@@ -125,7 +129,7 @@ export class RedisStore implements Store {
     this.#dialer.close();
   }
 
-  async #run<Reply>(script: ScriptName, request: object): Promise<Reply> {
+  async #run<Reply>(script: ScriptCommand, request: object): Promise<Reply> {
     return (await this.#primary.session()).run(script, request);
   }
 }

@@ -6,7 +6,9 @@ import { SCRIPTS, type ScriptName } from './lua/scripts.js';
 /** The fields of `INFO`. There are none where the host or the user's permissions hide it. */
 export type ServerInfo = Readonly<Record<string, string | undefined>>;
 
-type ScriptCommands = Record<ScriptName, (args: readonly string[]) => Promise<unknown>>;
+export type ScriptCommand = ScriptName | `${ScriptName}Buffer`;
+
+type ScriptCommands = Record<ScriptCommand, (args: readonly string[]) => Promise<unknown>>;
 
 /** One connection to one server process. It never reconnects, and its failures are `StoreError`s. */
 export class Session {
@@ -45,8 +47,11 @@ export class Session {
     return !this.#isEnded && this.#client.status === 'ready';
   }
 
-  /** ioredis sends a script's text when the server does not have it, as after `SCRIPT FLUSH`. */
-  run<Reply>(script: ScriptName, request: object, texts: readonly string[] = []): Promise<Reply> {
+  /**
+   * With `Buffer` after the script's name, its reply has bytes in place of strings. ioredis sends a script's
+   * text when the server does not have it, as after `SCRIPT FLUSH`.
+   */
+  run<Reply>(script: ScriptCommand, request: object, texts: readonly string[] = []): Promise<Reply> {
     const args = this.#keys.concat(JSON.stringify(request), texts);
     return (this.#client as unknown as ScriptCommands)[script](args).catch(this.#fail) as Promise<Reply>;
   }

@@ -22,7 +22,7 @@ local function checkFormat(stored)
   if stored and tonumber(stored) > ${FORMAT} then error('TOONEW format ' .. stored, 0) end
 end
 
-local function locatorOf(seq, queue) return format('%d %s', seq, queue) end
+local LOCATOR = '>I6s'
 `;
 
 /** Commands on any number of values. */

@@ -62,39 +62,51 @@ export const COMMIT = `${OPENING}
 if request.grows then call('HSET', META, 'format', '${FORMAT}') else ${ALLOW_WHEN_FULL} end
 fileInbox()
 
-local inserts, spans, records, demand = request.inserts, request.spans, request.records, request.claim
+local inserts = request.inserts and unpackInserts(request.inserts, lastSeq)
+local spans, records, demand = request.spans, request.records, request.claim
 local ids = inserts and checkInserts(inserts)
-local selection = spans and checkSpans(spans)
-if (inserts and not ids) or (spans and not selection) or (records and not checkRecords(records)) then
-  return { 'conflict' }
-end
+local runs = spans and checkSpans(unpackSpans(spans))
+local recordFields, storedAts
+if records then recordFields, storedAts = checkRecords(records) end
+if (inserts and not ids) or (spans and not runs) or (records and not recordFields) then return { 'conflict' } end
 
 if request.sequence then
   call('HSET', META, callerField, packNote(now, request.sequence))
   if not callerNote then welcomeCaller(now) end
 end
-if spans then rewrite(selection, applySpan) end
+if spans then rewriteJoining(runs, applySpan) end
 if inserts then insert(inserts, ids, lastSeq) end
-if records then writeRecords(records, request.stamp) end
+if records then writeRecords(records, recordFields, storedAts) end
 
 local claimed = demand and claim(demand, now)
+saveCounts()
 for _, source in ipairs(demand and demand.sources or {}) do call('HDEL', META, wakeField(source.queue)) end
 for _, queue in ipairs(request.notify) do wake(queue, now) end
 return { 'committed', now, claimed }
 `;
 
 /**
- * A commit of one small job, for an `AppendRequest` and then the job as the inbox holds it. It takes a
- * third of the time of `COMMIT`. It returns before Lua has made the functions of `filing`, unless the
- * inbox is full.
+ * A commit of one small job and perhaps records, such as its unique key: an `AppendRequest` and then the job
+ * as the inbox holds it. It takes a third of the time of `COMMIT`, and Lua makes the functions for records
+ * and for filing only where they are needed.
  */
-export const appendWith = (filing: string): string => `${OPENING}
+export const appendWith = (recording: string, filing: string): string => `${OPENING}
 local shape, bodies, seq = ARGV[2], ARGV[3], lastSeq + 1
 local id = sub(bodies, 1, ${ID_LENGTH})
 if call('HGET', IDS, id) then return { 'conflict' } end
 
+local function record() end
+if request.records then
+  ${recording}
+  local fields, storedAts = checkRecords(request.records)
+  if not fields then return { 'conflict' } end
+  record = function() writeRecords(request.records, fields, storedAts) end
+end
+
+-- A full Redis refuses this first write, and so the commit.
 call('HSET', META, callerField, packNote(now, request.sequence), 'seq', format('%d', seq))
-call('HSET', IDS, id, locatorOf(seq, request.queue))
+record()
+call('HSET', IDS, id, pack(LOCATOR, seq, request.queue))
 local isFull = call('RPUSH', INBOX, shape, bodies) >= ${MAX_RUN_JOBS} * 2
 if not callerNote then welcomeCaller(now) end
 for _, queue in ipairs(request.notify) do wake(queue, now) end

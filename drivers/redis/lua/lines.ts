@@ -1,3 +1,5 @@
+import { MAX_RUN_JOBS } from '../layout.js';
+
 /**
  * The order of runs. An entry of `lines` is the position of a run's first job, in bytes that sort as
  * scans do, and then its count. No job of a line ever sorts between two jobs of another run.
@@ -50,30 +52,52 @@ local function lineStart(queue, line) return '[' .. pack('sB', queue, line) end
 local function lineEnd(queue, line) return '(' .. pack('sB', queue, line + 1) end
 local function timeBound(queue, line, at) return '(' .. positionOf(queue, line, '', at, 0) end
 
--- A selection lists runs, each with the parts of it that are meant, in order: { skip, count }.
+-- A selection has the fields of some runs, head and then bodies. Where only a part of a run is meant,
+-- parts has { skip, count } under the index of its head.
+local function newSelection() return { fields = {}, parts = {} } end
+
+local function pick(selection, seq, count, skip, taken)
+  local fields = selection.fields
+  local index = #fields + 1
+  fields[index], fields[index + 1] = headField(seq), bodiesField(seq)
+  if taken < count then selection.parts[index] = { skip = skip, count = taken } end
+end
 
 -- Selects the first jobs between two bounds, or going down the last ones.
-local function selectBetween(from, to, wanted, descending)
-  local fields, parts = {}, {}
+local function selectBetween(selection, from, to, wanted, descending)
   -- Full runs fill any claim within one small page.
   local page = math.min(wanted, 32)
   while wanted > 0 do
-    local entries = call(descending and 'ZREVRANGEBYLEX' or 'ZRANGEBYLEX', LINES, from, to, 'LIMIT', '0', page)
-    for _, entry in ipairs(entries) do
-      local _, seq, count = unpackEntry(entry)
-      local taken = math.min(count, wanted)
-      fields[#fields + 1] = headField(seq)
-      parts[#fields] = { skip = descending and count - taken or 0, count = taken }
+    local entries = call(descending and 'ZREVRANGEBYLEX' or 'ZRANGEBYLEX', LINES, from, to, 'LIMIT', '0', format('%d', page))
+    for index = 1, #entries do
+      local _, seq, count = unpackEntry(entries[index])
+      local taken = count < wanted and count or wanted
+      pick(selection, seq, count, descending and count - taken or 0, taken)
       wanted = wanted - taken
-      if wanted == 0 then break end
+      if wanted == 0 then return selection end
     end
     if #entries < page then break end
     from, page = '(' .. entries[page], wanted
   end
-  local runs = readAll(RUNS, fields)
-  for index, head in ipairs(runs) do
-    runs[index] = unpackHead(head)
-    runs[index].parts = { parts[index] }
+  return selection
+end
+
+local function textsOf(selection)
+  local texts = readAll(RUNS, selection.fields)
+  for index = 1, #texts do
+    if not texts[index] then damaged() end
+  end
+  return texts
+end
+
+-- The first jobs between two bounds, as runs. One that is not meant as a whole has parts.
+local function runsBetween(from, to, wanted)
+  local selection, runs = selectBetween(newSelection(), from, to, wanted), {}
+  local texts = textsOf(selection)
+  for index = 1, #texts, 2 do
+    local run, part = unpackHead(texts[index], texts[index + 1]), selection.parts[index]
+    run.parts = part and { part }
+    runs[#runs + 1] = run
   end
   return runs
 end
@@ -84,24 +108,44 @@ local function runWith(queue, seq)
   return run and seq < run.seq + run.count and run
 end
 
--- Selects spans of consecutive jobs, { queue, seq, count }, given by rising seq. Gives nothing if a job is missing.
-local function selectSpans(spans)
+local function headsOf(seq, count)
+  local fields = {}
+  for index = 1, count do fields[index] = headField(seq + index - 1) end
+  return readAll(RUNS, fields)
+end
+
+-- The runs of spans of consecutive jobs, { queue, seq, count, version }, given by rising seq. A run has its
+-- span if that covers it, and else parts with theirs. Gives nothing if a job is missing or has another version.
+local function runsOfSpans(spans)
   local fields, runs, run = {}, {}, nil
   for index, span in ipairs(spans) do fields[index] = headField(span.seq) end
-  local heads = readAll(RUNS, fields)
+  local firstHeads = readAll(RUNS, fields)
   for index, span in ipairs(spans) do
     local seq, stop = span.seq, span.seq + span.count
+    local heads, headsFrom = nil, nil
     while seq < stop do
       if not run or seq >= run.seq + run.count then
-        local head = heads[index]
-        if seq > span.seq then head = call('HGET', RUNS, headField(seq)) end
+        local head = firstHeads[index]
+        if seq > span.seq then
+          if not heads or heads[seq - headsFrom + 1] == nil then
+            -- After a job that is stored alone, more of them are likely.
+            heads, headsFrom = headsOf(seq, run.count == 1 and math.min(stop - seq, ${MAX_RUN_JOBS}) or 1), seq
+          end
+          head = heads[seq - headsFrom + 1]
+        end
         run = head and unpackHead(head) or runWith(span.queue, seq)
         if not run then return nil end
-        run.parts = {}
         runs[#runs + 1] = run
       end
-      local count = math.min(stop, run.seq + run.count) - seq
-      run.parts[#run.parts + 1] = { skip = seq - run.seq, count = count, span = span }
+      if span.version and span.version ~= run.version then return nil end
+      local runStop = run.seq + run.count
+      local count = (stop < runStop and stop or runStop) - seq
+      if count == run.count then
+        run.span = span
+      else
+        run.parts = run.parts or {}
+        run.parts[#run.parts + 1] = { skip = seq - run.seq, count = count, span = span }
+      end
       seq = seq + count
     end
   end

@@ -1,25 +1,37 @@
 /** The jobs of a selection as a reply. */
 const READ_SELECTION = `
-local function readSelection(runs)
-  loadBodies(runs)
-  local pieces = {}
-  for _, run in ipairs(runs) do
-    for _, part in ipairs(run.parts) do pieces[#pieces + 1] = slice(run, part.skip, part.count) end
+local function readSelection(selection)
+  local texts = textsOf(selection)
+  for index, part in pairs(selection.parts) do
+    local piece = slice(unpackHead(texts[index], texts[index + 1]), part.skip, part.count)
+    texts[index], texts[index + 1] = packHead(piece), piece.bodies
   end
-  return replyWith(pieces, request.payloadLimit)
+  return replyWith(texts, request.payloadLimit)
 end
 `;
 
-export const GET_JOBS = `${READ_SELECTION}
-local spans = {}
-for _, found in ipairs(readAll(IDS, request.ids)) do
-  if found then
-    local seq, queue = string.match(found, '^(%d+) (.*)$')
-    spans[#spans + 1] = { queue = queue, seq = tonumber(seq), count = 1 }
+export const GET_JOBS = `
+local spans, texts = {}, {}
+for _, locator in ipairs(readAll(IDS, request.ids)) do
+  if locator then
+    local seq, queue = struct.unpack(LOCATOR, locator)
+    spans[#spans + 1] = { queue = queue, seq = seq, count = 1 }
   end
 end
 table.sort(spans, function(a, b) return a.seq < b.seq end)
-return readSelection(selectSpans(spans) or damaged())
+local runs = runsOfSpans(spans) or damaged()
+loadBodies(runs)
+for _, run in ipairs(runs) do
+  if run.parts then
+    for _, part in ipairs(run.parts) do
+      local piece = slice(run, part.skip, part.count)
+      pushPair(texts, packHead(piece), piece.bodies)
+    end
+  else
+    pushPair(texts, run.head, run.bodies)
+  end
+end
+return replyWith(texts, request.payloadLimit)
 `;
 
 /** Runs come in the order of the scan, and the jobs within each by rising `seq`. */
@@ -29,35 +41,33 @@ local from, to, wanted = lineStart(queue, line), lineEnd(queue, line), request.l
 if descending then from, to = to, from end
 
 -- The run that starts before the cursor may have jobs on both sides of it.
-local straddling
+local selection = newSelection()
 if after then
   local hold, place, seq = after.hold, after.place, descending and after.seq or after.seq + 1
   if line == ANY then hold, place = '', 0 end
   from = '(' .. positionOf(queue, line, hold, place, seq)
   local entry = entryBefore(queue, line, hold, place, seq)
   if entry then
-    local _, _, count = unpackEntry(entry)
+    local _, firstSeq, count = unpackEntry(entry)
     local before = countBefore(entry, line, place, seq)
     local taken = math.min(wanted, descending and before or count - before)
     if taken > 0 then
-      straddling = runOf(entry)
-      straddling.parts = { { skip = descending and before - taken or before, count = taken } }
+      pick(selection, firstSeq, count, descending and before - taken or before, taken)
       from, wanted = '(' .. entry, wanted - taken
     end
   end
 end
-local runs = selectBetween(from, to, wanted, descending)
-if straddling then table.insert(runs, 1, straddling) end
-return readSelection(runs)
+return readSelection(selectBetween(selection, from, to, wanted, descending))
 `;
 
+/** `lines` has each hold and then its limit. */
 export const FIRST_BLOCKED = `${READ_SELECTION}
-local prefix, runs = pack('sB', request.queue, BLOCKED), {}
-for _, line in ipairs(request.lines) do
-  local hold = prefix .. line.hold
-  for _, run in ipairs(selectBetween('[' .. hold .. '\\0', '(' .. hold .. '\\1', line.limit)) do runs[#runs + 1] = run end
+local prefix, lines, selection = pack('sB', request.queue, BLOCKED), request.lines, newSelection()
+for index = 1, #lines, 2 do
+  local hold = lines[index]
+  selectBetween(selection, '[' .. prefix .. hold .. '\\0', '(' .. prefix .. hold .. '\\1', lines[index + 1])
 end
-return readSelection(runs)
+return readSelection(selection)
 `;
 
 /** Gives the count of each status in order, and then of the due and the grouped jobs. */

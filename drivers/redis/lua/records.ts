@@ -1,7 +1,7 @@
 /** Records. The stored text is the version, `at` and the value, with a space between. */
 export const RECORDS = String.raw`
 local function recordField(kind, key) return kind .. '\0' .. key end
-local function recordEntry(kind, at, key) return pack('>sI8', kind, at) .. key end
+local function recordEntry(kind, at, key) return pack('>sI8c0', kind, at, key) end
 
 -- Gives the version, 0 for no record, and at.
 local function unpackRecord(text)
@@ -11,32 +11,29 @@ local function unpackRecord(text)
 end
 `;
 
-/** Puts and drops: `{ kind, key, version }`, and for a put also `at` and `value`. */
+/** Puts and drops: see `RecordWrite`. */
 export const RECORD_WRITES = `
+-- Gives the field of each record and the at of those that are stored, or nothing if a guard fails.
 local function checkRecords(writes)
-  local fields = {}
-  for index, write in ipairs(writes) do fields[index] = recordField(write.kind, write.key) end
+  local fields, storedAts = {}, {}
+  for index = 1, #writes / 5 do fields[index] = recordField(writes[index * 5 - 4], writes[index * 5 - 3]) end
   for index, text in ipairs(readAll(RECORDS, fields)) do
-    local write = writes[index]
     local version, at = unpackRecord(text)
-    if version ~= write.version then return false end
-    write.field, write.storedAt = fields[index], at
+    if version ~= writes[index * 5 - 2] then return nil end
+    if at then storedAts[index] = at end
   end
-  return true
+  return fields, storedAts
 end
 
-local function writeRecords(writes, stamp)
+local function writeRecords(writes, fields, storedAts)
   local left, joined, dropped, put = {}, {}, {}, {}
-  for _, write in ipairs(writes) do
-    if write.at ~= write.storedAt then
-      if write.storedAt then left[#left + 1] = recordEntry(write.kind, write.storedAt, write.key) end
-      if write.at then pushPair(joined, '0', recordEntry(write.kind, write.at, write.key)) end
+  for index, field in ipairs(fields) do
+    local storedAt, kind, key, _, at, text = storedAts[index], unpack(writes, index * 5 - 4, index * 5)
+    if at ~= storedAt then
+      if storedAt then left[#left + 1] = recordEntry(kind, storedAt, key) end
+      if at then pushPair(joined, '0', recordEntry(kind, at, key)) end
     end
-    if write.value then
-      pushPair(put, write.field, format('%d %d ', stamp, write.at) .. write.value)
-    else
-      dropped[#dropped + 1] = write.field
-    end
+    if text then pushPair(put, field, text) else dropped[#dropped + 1] = field end
   end
   writeAll('ZREM', RECORD_ORDER, left)
   writeAll('ZADD', RECORD_ORDER, joined)

@@ -2,26 +2,35 @@ import { ID_LENGTH } from '../layout.js';
 
 /** A run as a Lua table: how it is stored, read and sliced. `seq` and `rank` are those of its first job. */
 export const RUNS = String.raw`
-local HEAD = '>I6BBi8i8I6Bsss'
+-- Replies carry heads as they are stored, so decode.ts reads them too.
+local HEAD = '>BI6BBi8i8I6sss'
+local HEAD_AND_STATES = HEAD .. 'c0'
 
 local function damaged() error('DAMAGED a part of the jobs is missing', 0) end
 
-local function headField(seq) return format('h%d', seq) end
-local function bodiesField(seq) return format('b%d', seq) end
+local function headField(seq) return pack('>I6B', seq, 0) end
+local function bodiesField(seq) return pack('>I6B', seq, 1) end
 local function countField(status, queue) return string.char(48 + status) .. queue end
 
-local function packHead(run)
-  return pack(HEAD, run.seq, run.count, run.status, run.rank, run.at, run.version,
-    run.hasLarge and 1 or 0, run.queue, run.hold, run.lease) .. run.states
+-- It names the fields that come later too, because growing a table costs more than making one.
+local function runFrom(hasLarge, seq, count, status, rank, at, version, queue, hold, lease, states, bodies)
+  return {
+    hasLarge = hasLarge, seq = seq, count = count, status = status, rank = rank, at = at, version = version,
+    queue = queue, hold = hold, lease = lease, states = states, bodies = bodies, head = false, span = false,
+  }
 end
 
-local function unpackHead(head)
+local function packHead(run)
+  return pack(HEAD_AND_STATES, run.hasLarge and 1 or 0, run.seq, run.count, run.status, run.rank, run.at, run.version,
+    run.queue, run.hold, run.lease, run.states)
+end
+
+local function unpackHead(head, bodies)
   if not head then damaged() end
-  local seq, count, status, rank, at, version, hasLarge, queue, hold, lease, rest = struct.unpack(HEAD, head)
-  return {
-    seq = seq, count = count, status = status, rank = rank, at = at, version = version,
-    hasLarge = hasLarge == 1, queue = queue, hold = hold, lease = lease, states = sub(head, rest), bodies = false,
-  }
+  local hasLarge, seq, count, status, rank, at, version, queue, hold, lease, rest = struct.unpack(HEAD, head)
+  local run = runFrom(hasLarge == 1, seq, count, status, rank, at, version, queue, hold, lease, sub(head, rest), bodies)
+  run.head = head
+  return run
 end
 
 local function loadBodies(runs)
@@ -41,11 +50,11 @@ local function pushIds(list, run)
 end
 
 -- Of the NUL-ended items in owner[name], which begin at start, count items past the first skip.
--- Slices of one text are taken from left to right, so each goes on where the last one ended.
+-- Slices of one text are mostly taken from left to right, so each goes on where the last one ended.
 local function items(owner, name, start, skip, count)
   local text, find, mark = owner[name], string.find, name .. 'Passed'
   local passed, position = 0, start
-  if owner[mark] then passed, position = unpack(owner[mark]) end
+  if owner[mark] and owner[mark][1] <= skip then passed, position = unpack(owner[mark]) end
   for _ = passed + 1, skip do position = find(text, '\0', position, true) + 1 end
   local from = position
   for _ = 1, count do position = find(text, '\0', position, true) + 1 end
@@ -65,24 +74,18 @@ local function slice(run, skip, count)
     bodies = sub(bodies, skip * ${ID_LENGTH} + 1, (skip + count) * ${ID_LENGTH})
       .. items(run, 'bodies', run.count * ${ID_LENGTH} + 1, skip, count)
   end
-  return {
-    seq = run.seq + skip, count = count, status = run.status, rank = run.rank + skip, at = run.at,
-    version = run.version, hasLarge = run.hasLarge, queue = run.queue, hold = run.hold, lease = run.lease,
-    states = statesOf(run, skip, count), bodies = bodies,
-  }
+  return runFrom(run.hasLarge, run.seq + skip, count, run.status, run.rank + skip, run.at, run.version,
+    run.queue, run.hold, run.lease, statesOf(run, skip, count), bodies)
 end
 `;
 
-/** Runs in the form that `decodeJobs` reads. */
-export const REPLIES = String.raw`
-local function replyWith(runs, payloadLimit)
-  local texts, large = {}, {}
-  for index, run in ipairs(runs) do
-    texts[index * 3 - 2] = format('%d\n%d\n%d\n%d\n%d\n%d\n%s\n%s\n%s',
-      run.seq, run.count, run.status, run.rank, run.at, run.version, run.queue, run.hold, run.lease)
-    texts[index * 3 - 1], texts[index * 3] = run.states, run.bodies
-    if run.hasLarge then
-      for _, id in ipairs(pushIds({}, run)) do
+/** Makes a `RunsReply` of the head and bodies of each run. */
+export const REPLIES = `
+local function replyWith(texts, payloadLimit)
+  local large = {}
+  for index = 1, #texts, 2 do
+    if string.byte(texts[index]) == 1 then
+      for _, id in ipairs(pushIds({}, unpackHead(texts[index], texts[index + 1]))) do
         local length = call('HSTRLEN', RUNS, id)
         if length > 0 then pushPair(large, id, length <= payloadLimit and call('HGET', RUNS, id)) end
       end

@@ -1,6 +1,6 @@
 import { BASICS, BATCHES } from './basics.js';
 import { appendWith, COMMIT, NOTES } from './commit.js';
-import { EDITS, REWRITES } from './edits.js';
+import { EDITS, JOINS, REWRITES } from './edits.js';
 import { FILING, INSERTS } from './inserts.js';
 import { LINES, SEARCHES } from './lines.js';
 import { COUNT_JOBS, FIRST_BLOCKED, GET_JOBS, GET_RECORDS, SCAN_JOBS, SCAN_RECORDS } from './reads.js';
@@ -18,8 +18,8 @@ fileInbox()
 
 /** Every script, by name. */
 export const SCRIPTS = {
-  commit: JOBS + RECORDS + RECORD_WRITES + INSERTS + UPDATES + CLAIMS + NOTES + COMMIT,
-  append: BASICS + NOTES + appendWith(STORING),
+  commit: JOBS + RECORDS + RECORD_WRITES + INSERTS + JOINS + UPDATES + CLAIMS + NOTES + COMMIT,
+  append: BASICS + NOTES + appendWith(BATCHES + RECORDS + RECORD_WRITES, STORING),
   trimJobs: FILED_JOBS + TRIM_JOBS,
   getJobs: FILED_JOBS + GET_JOBS,
   scanJobs: FILED_JOBS + SCAN_JOBS,

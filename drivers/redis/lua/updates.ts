@@ -2,33 +2,38 @@ import { CONTROL_KIND, PROMOTE_LIMIT } from '../../../src/store/store.js';
 
 /** Updates and deletes, which come as spans: see `Span`. */
 export const UPDATES = `
--- The selection of the spans' jobs, or nothing if a guard fails.
+local function unpackSpans(fields)
+  local spans = {}
+  for index = 1, #fields, 11 do
+    local queue, seq, count, version, lastId, status, hold, rank, at, lease, states = unpack(fields, index, index + 10)
+    spans[#spans + 1] = {
+      queue = queue, seq = seq, count = count, version = version, lastId = lastId,
+      status = status, hold = hold, rank = rank, at = at, lease = lease, states = states,
+    }
+  end
+  return spans
+end
+
+-- The runs of the spans' jobs, or nothing if a guard fails.
 local function checkSpans(spans)
   -- All new jobs have version 0, and after a failover a seq may be given again, so there the id must match too.
   local ids, expected = {}, {}
   for _, span in ipairs(spans) do
     if span.version == 0 then
       ids[#ids + 1] = span.lastId
-      expected[#ids] = locatorOf(span.seq + span.count - 1, span.queue)
+      expected[#ids] = pack(LOCATOR, span.seq + span.count - 1, span.queue)
     end
   end
   for index, found in ipairs(readAll(IDS, ids)) do
     if found ~= expected[index] then return nil end
   end
-  local runs = selectSpans(spans)
-  for _, run in ipairs(runs or {}) do
-    for _, part in ipairs(run.parts) do
-      if part.span.version ~= run.version then return nil end
-    end
-  end
-  return runs
+  return runsOfSpans(spans)
 end
 
-local function applySpan(run, part)
-  local span, head = part.span, part.span.head
-  if not head then return false end
+local function applySpan(run, span)
+  if not span.status then return false end
   local skip = run.seq - span.seq
-  run.status, run.hold, run.rank, run.at, run.lease = head.status, head.hold, head.rank + skip, head.at, head.lease
+  run.status, run.hold, run.rank, run.at, run.lease = span.status, span.hold, span.rank + skip, span.at, span.lease
   run.states, run.version = statesOf(span, skip, run.count), request.stamp
   return true
 end
@@ -45,7 +50,7 @@ end
 local function promote(queue, now)
   local dueAt = nextDueAt(queue)
   if not dueAt or dueAt > now then return dueAt end
-  local due = selectBetween(lineStart(queue, DELAYED), timeBound(queue, DELAYED, now + 1), ${PROMOTE_LIMIT})
+  local due = runsBetween(lineStart(queue, DELAYED), timeBound(queue, DELAYED, now + 1), ${PROMOTE_LIMIT})
   rewrite(due, function(run)
     run.status, run.version = WAITING, request.stamp
     return true
@@ -67,12 +72,11 @@ local function claim(demand, now)
     if isStale then break end
     local dueAt = promote(queue, now)
     if dueAt then earliest = math.min(dueAt, earliest or dueAt) end
-    local runs = selectBetween(lineStart(queue, WAITING), lineEnd(queue, WAITING), math.min(room, source.limit))
-    if #runs > 0 then
-      loadBodies(runs)
-      rewrite(runs, reserve)
-    end
+    local runs = runsBetween(lineStart(queue, WAITING), lineEnd(queue, WAITING), math.min(room, source.limit))
+    if #runs > 0 then rewrite(runs, reserve) end
   end
-  return { replyWith(taken, demand.payloadLimit), isStale and 1 or 0, earliest or false }
+  local texts = {}
+  for index, run in ipairs(taken) do texts[index * 2 - 1], texts[index * 2] = run.head, run.bodies end
+  return { replyWith(texts, demand.payloadLimit), isStale and 1 or 0, earliest or false }
 end
 `;

@@ -6,10 +6,11 @@ local stored = tonumber(call('HGET', COUNTS, countField(status, queue))) or 0
 local wanted = math.min(request.limit, stored - request.keep)
 local trimmed = 0
 -- Its first write is a removal, so it runs when Redis is full.
-rewrite(selectBetween(lineStart(queue, status), timeBound(queue, status, request.before), wanted), function(run)
+rewrite(runsBetween(lineStart(queue, status), timeBound(queue, status, request.before), wanted), function(run)
   trimmed = trimmed + run.count
   return false
 end)
+saveCounts()
 return trimmed
 `;
 

@@ -24,9 +24,6 @@ export interface Tables {
   readonly records: string;
 }
 
-/** The payload, or NULL if it is longer than the `?`. */
-export const PAYLOAD_WITHIN = 'CASE WHEN octet_length(payload) <= ? THEN payload END';
-
 /** The columns of a job that is read with a `payloadLimit` of 0. */
 export const HEAD_COLUMNS = `${JOB_COLUMNS}, CASE WHEN octet_length(payload) = 0 THEN '' END AS payload`;
 
@@ -67,9 +64,14 @@ export abstract class SqlStore {
     return this.tables.jobs;
   }
 
+  /** The payload, or NULL if it is longer than the `?`. */
+  protected payloadWithin(): string {
+    return 'CASE WHEN octet_length(payload) <= ? THEN payload END';
+  }
+
   async getJobs(ids: readonly string[], payloadLimit: number): Promise<StoredJob[]> {
     const wanted = this.oneOf('id', ids);
-    const text = `SELECT ${JOB_COLUMNS}, ${PAYLOAD_WITHIN} FROM ${this.tables.jobs} WHERE ${wanted.text}`;
+    const text = `SELECT ${JOB_COLUMNS}, ${this.payloadWithin()} FROM ${this.tables.jobs} WHERE ${wanted.text}`;
     return (await this.select({ text, values: [sqlLimit(payloadLimit), ...wanted.values] })).map(jobOf);
   }
 
@@ -82,7 +84,7 @@ export abstract class SqlStore {
         descending ? '<' : '>',
         order.map((column) => after[column]),
       );
-    const text = `SELECT ${JOB_COLUMNS}, ${PAYLOAD_WITHIN} FROM ${this.jobsBy(status ? 'place' : 'seq')}
+    const text = `SELECT ${JOB_COLUMNS}, ${this.payloadWithin()} FROM ${this.jobsBy(status ? 'place' : 'seq')}
       WHERE queue = ?${status ? ` AND status = ${STATUS[status]}` : ''}${start ? ` AND ${start.text}` : ''}
       ORDER BY ${order.map((column) => (descending ? `${column} DESC` : column)).join(', ')} LIMIT ?`;
     const values = [sqlLimit(payloadLimit), queue, ...(start?.values ?? []), limit];

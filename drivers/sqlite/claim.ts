@@ -6,7 +6,7 @@ import {
   type StoredJob,
 } from '../../src/store/store.js';
 import { STATUS } from '../sql/rows.js';
-import { PAYLOAD_WITHIN, sqlLimit } from '../sql/sql-store.js';
+import { sqlLimit } from '../sql/sql-store.js';
 import type { Schema } from './schema.js';
 import type { Statements } from './statements.js';
 
@@ -23,7 +23,7 @@ type WaitingRow = [
 /** Makes claims. The function it gives must run inside a write transaction. */
 export function claimsOn(
   statements: Statements,
-  { jobs, records, placeIndex }: Schema,
+  { jobs, records, placeIndex, payloadWithin }: Schema,
 ): (claim: Claim, stamp: number, now: number) => Claimed {
   const byPlace = `${jobs} INDEXED BY ${placeIndex}`;
   const waiting = `queue = ? AND status = ${STATUS.waiting} AND hold = ''`;
@@ -32,7 +32,7 @@ export function claimsOn(
   const firstDue = `SELECT min(place) FROM ${byPlace} WHERE ${delayed}`;
   const promote = `UPDATE OR FAIL ${jobs} SET status = ${STATUS.waiting}, place = ranking, version = ?
     WHERE seq IN (SELECT seq FROM ${byPlace} WHERE ${delayed} AND place <= ? ORDER BY place, seq LIMIT ${PROMOTE_LIMIT})`;
-  const read = `SELECT seq, id, name, spec, state, place, ${PAYLOAD_WITHIN}
+  const read = `SELECT seq, id, name, spec, state, place, ${payloadWithin}
     FROM ${byPlace} WHERE ${waiting} ORDER BY place, seq LIMIT ? + 0`;
   const reserve = `UPDATE OR FAIL ${byPlace} SET status = ${STATUS.reserved}, place = ?, at_ms = ?, version = ?, lease = ?
     WHERE ${waiting} AND (place, seq) <= (?, ?)`;

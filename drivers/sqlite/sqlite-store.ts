@@ -10,8 +10,8 @@ import type {
   StoredJob,
   StoreTraits,
 } from '../../src/store/store.js';
-import { JOB_COLUMNS, jobOf, RECORD_COLUMNS, type Row, recordOf, STATUS } from '../sql/rows.js';
-import { type Sql, SqlStore } from '../sql/sql-store.js';
+import { jobOf, RECORD_COLUMNS, type Row, recordOf, STATUS } from '../sql/rows.js';
+import { HEAD_COLUMNS, type Sql, SqlStore } from '../sql/sql-store.js';
 import { claimsOn } from './claim.js';
 import type { Connection } from './connection.js';
 import { isDatabase, type SqliteConstructor, type SqliteDatabase } from './database.js';
@@ -23,7 +23,6 @@ import { watchChanges } from './watch.js';
 import { Writer } from './writer.js';
 
 const SLOW_LOCK_MS = 2000;
-const HEAD_COLUMNS = `${JOB_COLUMNS}, iif(octet_length(payload) = 0, '', NULL)`;
 
 /** The user's connection, while it has a transaction open. */
 interface Transaction {
@@ -142,6 +141,10 @@ export class SqliteStore extends SqlStore implements Store {
 
   protected oneOf(column: string, values: readonly string[]): Sql {
     return { text: `${column} IN (SELECT value FROM json_each(?))`, values: [JSON.stringify(values)] };
+  }
+
+  protected override payloadWithin(): string {
+    return this.#schema.payloadWithin;
   }
 
   protected override jobsBy(order: 'seq' | 'place'): string {

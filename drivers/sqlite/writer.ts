@@ -15,6 +15,7 @@ import type { Statements } from './statements.js';
 const INSERT_SIZES = [100, 10, 1];
 /** A shorter run of changes is quicker row by row. */
 const MIN_RUN = 4;
+const MAX_INLINE_PAYLOAD = 1000;
 
 /**
  * Applies guarded writes inside a transaction. Binding values costs as much as SQLite's own work,
@@ -93,7 +94,7 @@ export class Writer {
       for (; jobs.length - done >= size; done += size) {
         const seq = firstSeq + done;
         const rank = seq + rankOffset;
-        const values = [
+        const values: unknown[] = [
           seq,
           queue,
           STATUS[status],
@@ -108,7 +109,9 @@ export class Writer {
         ];
         for (let index = done; index < done + size; index++) {
           const { id, payload } = jobs[index] as InsertJob;
-          values.push(id, payload);
+          const isLarge = payload.length > MAX_INLINE_PAYLOAD;
+          if (isLarge) this.#run(this.#sql.addPayload, [firstSeq + index, payload]);
+          values.push(id, isLarge ? null : payload);
         }
         this.#run(text, values);
       }
@@ -147,7 +150,7 @@ function hasSameHead(a: InsertJob | UpdateJob, b: InsertJob | UpdateJob): boolea
 }
 
 /** `OR FAIL` spares SQLite a journal for each statement: the whole transaction is rolled back anyway. */
-function writeSql({ jobs, records }: Schema) {
+function writeSql({ jobs, payloads, records }: Schema) {
   const one = 'WHERE seq = ? AND id = ? AND version = ?';
   const many = 'WHERE seq IN (SELECT value FROM json_each(?)) AND version = ?';
   return {
@@ -158,6 +161,7 @@ function writeSql({ jobs, records }: Schema) {
         SELECT ? + column1, column2, ?, ?, ?, ? + ? * column1, ? + column1, ?, 0, '', ?, ?, ?, column3
         FROM (VALUES ${Array.from({ length: size }, (_, row) => `(${row}, ?, ?)`).join()})`,
     })),
+    addPayload: `INSERT INTO ${payloads} VALUES (?, ?)`,
     update: `UPDATE ${jobs} SET status = ?, hold = ?, place = ?, ranking = ?, at_ms = ?, version = ?, lease = ?, state = ? ${one}`,
     updateMany: `UPDATE OR FAIL ${jobs}
       SET status = ?, hold = ?, place = iif(?, ranking, ?), at_ms = ?, version = ?, lease = ?, state = ? ${many}`,

@@ -53,14 +53,19 @@ export class Connection {
 
   async close(): Promise<void> {
     // The calls that wait for this were made first, so they reach the driver before it closes.
-    await this.#preparing?.catch(() => 'its callers have the error');
+    if (this.#preparing) await settlesWithin(this.#preparing, OPEN_PATIENCE_MS);
     await this.#plugins.stop();
     this.#isClosed = true;
     await this.#driver?.close();
   }
 
   async #prepare(): Promise<Driver> {
-    this.#driver ??= await this.#open();
+    if (!this.#driver) {
+      const driver = await this.#open();
+      // `close` has given up waiting for it.
+      if (this.#isClosed) return driver.close().then(() => Promise.reject(new QueueClosedError()));
+      this.#driver = driver;
+    }
     await this.#plugins.start();
     return this.#driver;
   }

@@ -204,14 +204,16 @@ export function expired(): QueueError {
 
 /** The state's error history with one more entry. Only the latest 20 are kept, and long texts are cut. */
 export function withError(state: JobState, thrown: unknown, now: number): StoredError[] {
-  const { name, code, stack } = Object(thrown) as Record<string, unknown>;
+  const { name, code, stack, cause } = Object(thrown) as Record<string, unknown>;
   const cut = (text: unknown): string | undefined =>
     typeof text === 'string' || typeof text === 'number' ? String(text).slice(0, MAX_ERROR_TEXT) : undefined;
   const error: StoredError = {
     name: cut(name) ?? 'Error',
     message: messageOf(thrown).slice(0, MAX_ERROR_TEXT),
     code: cut(code),
-    stack: cut(stack),
+    stack: cut(stack)?.concat(
+      cause === undefined ? '' : `\nCaused by: ${cut((cause as Error | null)?.stack ?? messageOf(cause))}`,
+    ),
     attempt: attemptOf(state),
     at: now,
   };

@@ -1,8 +1,22 @@
+import { V7Generator } from 'uuidv7';
 import { wrong } from './checks.js';
 
-export { uuidv7 as newId } from 'uuidv7';
-
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+/** The library's own source asks the system for eight numbers at a time, which is a seventh of a bulk add. */
+const randoms = new Uint32Array(1024);
+let randomsLeft = 0;
+const generator = new V7Generator({
+  nextUint32() {
+    randomsLeft ||= crypto.getRandomValues(randoms).length;
+    return randoms[--randomsLeft] as number;
+  },
+});
+
+/** A UUIDv7, above every one that this process made before. */
+export function newId(): string {
+  return generator.generate().toString();
+}
 
 /** The id as stores know it, whatever its case and surrounding spaces, or nothing if it is no UUID. */
 export function normalizeId(id: unknown): string | undefined {

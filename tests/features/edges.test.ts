@@ -111,3 +111,13 @@ test('a step name that is used twice in one job fails it with the cause', async 
   await queue.drain();
   expect(failures[0].error.message).toMatch(/called twice with the name "constructor"/);
 });
+
+test("a job's error history shows the cause of an error", async () => {
+  const queue = openQueue();
+  queue.setHandler('job', () => Promise.reject(new Error('fetch failed', { cause: new Error('no route') })));
+  const id = await queue.addJob('job');
+  await queue.processNext();
+  expect((await queue.getJob(id)).errors[0].stack).toMatch(
+    /^Error: fetch failed.*Caused by: Error: no route/s,
+  );
+});

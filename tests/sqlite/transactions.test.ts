@@ -43,3 +43,20 @@ test('a workflow starts with a transaction, and goes on from steps that complete
   await queue.drain();
   expect([await queue.workflows.get(ids[0]), await queue.workflows.waitFor(ids[1])]).toEqual([null, [0, 1]]);
 });
+
+test('a large payload leaves with its job, and with a transaction that is rolled back', async () => {
+  const { database, queue } = await stage();
+  const payload = 'x'.repeat(5000);
+  const count = () => database.prepare('SELECT count(*) FROM jobmap_payloads').pluck().get();
+  expect(
+    database.transaction(() => {
+      queue.addJobSync('job', { payload, tx: database });
+      throw new Error('undo');
+    }),
+  ).toThrow();
+  const [id] = await queue.addJobs([{ name: 'job', payload }, { name: 'job', payload }, { name: 'job' }]);
+  expect([count(), (await queue.getJob(id)).payload]).toEqual([2, payload]);
+  await queue.remove(id);
+  await queue.setHandler('job', () => {}).drain();
+  expect([await queue.purge({ status: 'done' }), count()]).toEqual([2, 0]);
+});

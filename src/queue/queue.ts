@@ -9,6 +9,7 @@ import type { Handler, HandlerOptions, Handlers } from '../worker/handlers.js';
 import type { ExecContext } from '../worker/job.js';
 import type { ReservedJob, ReserveOptions } from '../worker/pull.js';
 import type { WorkOptions } from '../worker/work-options.js';
+import { openBackstage } from './backstage.js';
 import { Connection } from './connection.js';
 import type { AnyEvent, EventName, QueueEvents } from './events.js';
 import type { JobName, PayloadField, PayloadOf, UntypedJobs } from './job-map.js';
@@ -84,6 +85,12 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.#connection = new Connection(() => open(host, setup, handles), this.#plugins);
     this.#producer = new Producer(setup, push, this.#connection);
     this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, this.workerId);
+    openBackstage(this, {
+      setup,
+      driver: () => this.#connection.driver(),
+      submit: (jobs, route) => this.submit(jobs, route),
+      drainFrom: (...work) => this.drainFrom(...work),
+    });
     this.install(options.plugins);
   }
 

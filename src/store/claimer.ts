@@ -59,7 +59,8 @@ export class Claimer {
     return this.#unchecked.size > 0;
   }
 
-  async reserve(demand: Demand): Promise<Supply<Holding>> {
+  /** Makes one claim, under this process's next lease unless it is given another. */
+  async reserve(demand: Demand, lease?: string): Promise<Supply<Holding>> {
     const { queues, limit } = demand;
     for (const queue of this.#unchecked) await this.returnStrays(queue);
     this.#features.warden.expect(queues, limit);
@@ -68,18 +69,17 @@ export class Claimer {
     const applied = (): number => desks.reduce((sum, desk) => sum + desk.applied, 0);
     if (desks.some((desk) => desk.isBehind)) await look();
     const appliedBefore = applied();
-    const supply = await this.#claim(demand);
+    const supply = await this.#claim(demand, lease ?? leaseFor(this.#engine.host.workerId, ++this.#claims));
     // While there are jobs, notes are found by hints and timers.
     if (supply.more || supply.jobs.length > 0) return supply;
     await look();
     return { ...supply, more: applied() > appliedBefore };
   }
 
-  async #claim({ queues, limit: wanted, roomFor }: Demand): Promise<Supply<Holding>> {
+  async #claim({ queues, limit: wanted, roomFor }: Demand, lease: string): Promise<Supply<Holding>> {
     const engine = this.#engine;
     const parked = roomFor && (await findParked(engine, queues, roomFor));
     const limit = Math.max(1, Math.min(wanted, Math.floor(CLAIM_BUDGET / 4 / (this.#meanPayload + 1))));
-    const lease = leaseFor(engine.host.workerId, ++this.#claims);
     const permitting = this.#features.warden.permit(queues, limit, lease);
     const permit = permitting instanceof Promise ? await permitting : permitting;
     const claim = { sources: permit.sources, limit, lease, payloadLimit: Math.floor(CLAIM_BUDGET / limit) };

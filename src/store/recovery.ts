@@ -15,6 +15,8 @@ export interface Heartbeat {
   readonly witness: string | undefined;
   /** The longest time that this worker gives to a job stored without a `ttr`. */
   readonly defaultTtrMs: number;
+  /** It works through a server and has no presence, so its silence alone shows that it is gone. */
+  readonly isRemote?: true;
 }
 
 /** A record outlives its worker by this long, as proof for the queues that nobody has swept yet. */
@@ -107,8 +109,9 @@ function heartbeatOf(record: StoredRecord): Heartbeat {
 
 /** A silent worker may only have a blocked event loop, and a presence may only have lost its connection. */
 async function isGone({ link }: Engine, record: StoredRecord): Promise<boolean> {
-  const { staleMs, witness } = heartbeatOf(record);
-  if (witness === undefined || link.now() - record.at <= staleMs) return false;
+  const { staleMs, witness, isRemote = false } = heartbeatOf(record);
+  if (link.now() - record.at <= staleMs) return false;
+  if (witness === undefined) return isRemote;
   return link.call((store) => store.presence.isGone(record.key, witness));
 }
 

@@ -134,6 +134,23 @@ export class StoreDriver implements Driver<Holding> {
     return answers;
   }
 
+  /** Claims jobs for a worker in another process, under a new lease of that worker's. They count as started. */
+  async lend(demand: Demand, lease: string): Promise<Supply<Holding>> {
+    const supply = await this.#claimer.reserve(demand, lease);
+    for (const holding of supply.jobs) this.started(holding);
+    return supply;
+  }
+
+  /** Like `settle`, for jobs that any process has lent. */
+  async settleLent(settlements: readonly Settlement<Holding>[]): Promise<(Verdict | QueueError)[]> {
+    const answers = await this.#settler.settle(settlements);
+    settlements.forEach(({ reservation }, index) => {
+      const answer = answers[index];
+      if (typeof answer === 'string') this.features.warden.ended(reservation, answer);
+    });
+    return answers;
+  }
+
   started(holding: Holding): void {
     if (holding.isWatched) this.features.warden.started(holding);
   }

@@ -21,6 +21,8 @@ export interface Chores {
   eachBeat(queue: string): Promise<void>;
   /** Done about once a heartbeat, by any one of the queue's workers. */
   eachSweep(queue: string): void;
+  /** Done by this process when it finds another server instance than before. */
+  afterRestart(queue: string): Promise<void>;
   /** Whether the store may still have jobs reserved for this process. */
   holdsJobs(): boolean;
 }
@@ -40,6 +42,7 @@ export class Attendance {
   #stopWatching: (() => void) | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #forgetAt = 0;
+  #witness: string | undefined;
 
   constructor(engine: Engine, chores: Chores) {
     this.#engine = engine;
@@ -97,6 +100,8 @@ export class Attendance {
   async #announce(): Promise<void> {
     const { link, host } = this.#engine;
     const witness = await link.call((store) => store.presence.hold(host.workerId));
+    if (witness !== this.#witness) for (const queue of this.#queues) await this.#chores.afterRestart(queue);
+    this.#witness = witness;
     const staleMs = host.heartbeatMs * MISSED_BEATS;
     const heartbeat: Heartbeat = { staleMs, witness, defaultTtrMs: host.longestDefaultTtrMs };
     await this.#record.put(link.now(), JSON.stringify(heartbeat));

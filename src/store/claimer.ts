@@ -1,6 +1,7 @@
 import type { Demand, Reservation, Supply } from './driver.js';
 import type { Engine } from './engine.js';
 import type { Features } from './features.js';
+import { leaseMarginMs, specOf } from './job-data.js';
 import { findParked } from './parking.js';
 import { leaseFor, returnStrays } from './recovery.js';
 import type { Claim, StoredJob } from './store.js';
@@ -47,6 +48,8 @@ export class Claimer {
   readonly #strayLeases = new Map<string, { until: number; delivered: ReadonlySet<string> }>();
   /** Queues to clear of strays before the next claim. */
   readonly #unchecked = new Set<string>();
+  /** By lease: the jobs that were given to workers and are not settled. A claim in flight counts as one. */
+  readonly #held = new Map<string, number>();
   #claims = 0;
   #meanPayload = 0;
 
@@ -55,8 +58,9 @@ export class Claimer {
     this.#features = features;
   }
 
-  get mayHaveStrays(): boolean {
-    return this.#unchecked.size > 0;
+  /** Whether the store may have jobs reserved for this process. */
+  get mayHoldJobs(): boolean {
+    return this.#held.size + this.#unchecked.size > 0;
   }
 
   /** Makes one claim, under this process's next lease unless it is given another. */
@@ -69,11 +73,40 @@ export class Claimer {
     const applied = (): number => desks.reduce((sum, desk) => sum + desk.applied, 0);
     if (desks.some((desk) => desk.isBehind)) await look();
     const appliedBefore = applied();
-    const supply = await this.#claim(demand, lease ?? leaseFor(this.#engine.host.workerId, ++this.#claims));
+    const supply = await (lease === undefined ? this.#claimToHold(demand) : this.#claim(demand, lease));
     // While there are jobs, notes are found by hints and timers.
     if (supply.more || supply.jobs.length > 0) return supply;
     await look();
     return { ...supply, more: applied() > appliedBefore };
+  }
+
+  /** The outcome of a job that `reserve` gave under this process's own lease has its answer. */
+  settled({ job: { lease } }: Holding): void {
+    this.#countHeld(lease, -1);
+  }
+
+  /** Gives back the jobs that the store shows as this process's, though it has settled them: a failover lost the outcomes. */
+  returnSettled(queue: string): Promise<void> {
+    const own = leaseFor(this.#engine.host.workerId, 0).slice(0, -1);
+    return returnStrays(this.#engine, queue, ({ lease }) => lease.startsWith(own) && !this.#held.has(lease));
+  }
+
+  async #claimToHold(demand: Demand): Promise<Supply<Holding>> {
+    const lease = leaseFor(this.#engine.host.workerId, ++this.#claims);
+    this.#countHeld(lease, 1);
+    try {
+      const supply = await this.#claim(demand, lease);
+      this.#countHeld(lease, supply.jobs.length);
+      return supply;
+    } finally {
+      this.#countHeld(lease, -1);
+    }
+  }
+
+  #countHeld(lease: string, change: number): void {
+    const count = (this.#held.get(lease) ?? 0) + change;
+    if (count > 0) this.#held.set(lease, count);
+    else this.#held.delete(lease);
   }
 
   async #claim({ queues, limit: wanted, roomFor }: Demand, lease: string): Promise<Supply<Holding>> {
@@ -100,7 +133,7 @@ export class Claimer {
       if (held.some(({ spec }) => spec.includes('"step"'))) await this.#features.brief(held);
       const screening = permit.screen(held, claimed.stale);
       const screened = screening instanceof Promise ? await screening : screening;
-      jobs = screened.jobs;
+      jobs = this.#inTime(screened.jobs);
       isWhole = jobs.length + screened.setAside === claimed.jobs.length;
       const more = claimed.stale || jobs.length < claimed.jobs.length || jobs.length === limit;
       const nextDueAt = Math.min(claimed.nextDueAt ?? Infinity, permit.retryAt);
@@ -134,6 +167,14 @@ export class Claimer {
     const until = performance.now() + STRAY_WATCH_MS;
     this.#strayLeases.set(claim.lease, { until, delivered: new Set(delivered.map(({ id }) => id)) });
     for (const { queue } of claim.sources) this.#unchecked.add(queue);
+  }
+
+  /** Leaves out the jobs whose lease no longer covers their time to run, as after a freeze. Another worker may have them. */
+  #inTime(jobs: Holding[]): Holding[] {
+    const { link, host } = this.#engine;
+    const ageMs = link.now() - (jobs[0]?.job.at ?? Infinity);
+    if (ageMs <= leaseMarginMs(0)) return jobs;
+    return jobs.filter((job) => ageMs <= leaseMarginMs(specOf(job).ttrMs ?? host.defaultTtrMs(job.name)));
   }
 
   /** Fetches the payloads that were too long to come with the claim. Jobs past the budget are left out. */

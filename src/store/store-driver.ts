@@ -40,8 +40,6 @@ export class StoreDriver implements Driver<Holding> {
   readonly #settler: Settler;
   readonly #retention: Retention;
   readonly #attendance: Attendance;
-  /** Jobs given to workers and not yet settled. */
-  #held = 0;
   #sweeping: Promise<void> | undefined;
 
   constructor(store: Store, host: StoreHost, featuresOn: (engine: Engine) => Features) {
@@ -79,7 +77,8 @@ export class StoreDriver implements Driver<Holding> {
           this.#sweeping = undefined;
         });
       },
-      holdsJobs: () => this.#held > 0 || this.#claimer.mayHaveStrays,
+      holdsJobs: () => this.#claimer.mayHoldJobs,
+      afterRestart: (queue) => this.#claimer.returnSettled(queue),
     });
   }
 
@@ -116,10 +115,8 @@ export class StoreDriver implements Driver<Holding> {
     return whenReady(tx === undefined ? clerk.leave(draft) : clerk.leaveWithin(tx, draft), requireLanded);
   }
 
-  async reserve(demand: Demand): Promise<Supply<Holding>> {
-    const supply = await this.#claimer.reserve(demand);
-    this.#held += supply.jobs.length;
-    return supply;
+  reserve(demand: Demand): Promise<Supply<Holding>> {
+    return this.#claimer.reserve(demand);
   }
 
   async settle(settlements: readonly Settlement<Holding>[]): Promise<(Verdict | QueueError)[]> {
@@ -128,7 +125,7 @@ export class StoreDriver implements Driver<Holding> {
     settlements.forEach(({ reservation }, index) => {
       const answer = answers[index];
       if (typeof answer !== 'string') return;
-      this.#held--;
+      this.#claimer.settled(reservation);
       if (reservation.isWatched || answer !== 'ok') warden.ended(reservation, answer);
     });
     return answers;
@@ -170,7 +167,7 @@ export class StoreDriver implements Driver<Holding> {
   completeWithin(tx: unknown, holding: Holding, state: JobState): Promise<WasCommitted> | WasCommitted {
     return whenReady(this.#settler.completeWithin(tx, holding, state), (wasCommitted) => async () => {
       const isDone = await wasCommitted();
-      if (isDone) this.#held--;
+      if (isDone) this.#claimer.settled(holding);
       if (isDone && holding.isWatched) this.features.warden.ended(holding, 'ok');
       return isDone;
     });

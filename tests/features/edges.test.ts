@@ -121,3 +121,20 @@ test("a job's error history shows the cause of an error", async () => {
     /^Error: fetch failed.*Caused by: Error: no route/s,
   );
 });
+
+test('a job whose outcome a failover has lost runs again without waiting out its lease', async () => {
+  let witness = 'first';
+  const queue = sharedQueues((store) => ({
+    presence: { ...store.presence, hold: async () => witness },
+    commit(commit) {
+      const writes =
+        witness === 'first' ? commit.writes.filter(({ status }) => status !== 'done') : commit.writes;
+      if (writes.length < commit.writes.length) witness = 'second';
+      return store.commit({ ...commit, writes });
+    },
+  }))({ heartbeat: '20ms' });
+  const id = await queue.addJob('job');
+  void queue.setHandler('job', () => {}).run();
+  await until(async () => (await queue.status(id)) === 'done');
+  expect(witness).toBe('second');
+});

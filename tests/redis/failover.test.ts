@@ -5,9 +5,6 @@ import { until } from '../support/processes.js';
 import { replicatedRedis, sentinelRedis } from '../support/redis-groups.js';
 import { describeRedis, keepAdding, openQueue, openStore, own, ownRedis } from '../support/redis-suite.js';
 
-// Each running server has a listener that kills it at exit.
-process.setMaxListeners(30);
-
 describeRedis('when a Redis server goes', () => {
   describe.concurrent('with replicas', () => {
     test('an add that no replica confirms fails, and is stored once however often it was tried', async (context) => {

@@ -6,6 +6,7 @@ import { connect, createServer } from 'node:net';
  * - `mode = 'refuse'` ends new connections at once; `cut()` ends the open ones.
  * - `stall()` makes the open connections silent for good, as a vanished host does.
  * - `loseAnswer(test)` lets through the next request that passes the test, then ends its connection in place of the answer.
+ * - `targetPort` is where new connections go.
  * - `delayMs` holds back each request.
  */
 export async function startProxy(targetUrl) {
@@ -14,7 +15,7 @@ export async function startProxy(targetUrl) {
   let isDoomed = null;
   const server = createServer({ noDelay: true }, (client) => {
     if (proxy.mode === 'refuse') return client.destroy();
-    const upstream = connect({ host: '127.0.0.1', port: Number(target.port), noDelay: true });
+    const upstream = connect({ host: '127.0.0.1', port: proxy.targetPort, noDelay: true });
     const link = {
       isStalled: false,
       losesAnswer: false,
@@ -38,6 +39,7 @@ export async function startProxy(targetUrl) {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   const proxy = {
     url: Object.assign(new URL(targetUrl), { port: server.address().port }).href,
+    targetPort: Number(target.port),
     mode: 'pass',
     delayMs: 0,
     lostAnswers: 0,

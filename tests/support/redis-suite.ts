@@ -63,7 +63,7 @@ export function keepAdding(context, queue) {
   let isStopped = false;
   const adding = (async () => {
     while (!isStopped) {
-      // If a failover loses a job's outcome but not its claim, the job waits out its lease.
+      // Jobs that a failover leaves beside one that is still held wait out their lease.
       await queue.addJob('job', { ttr: '1s' }).then(
         (id) => accepted.push(id),
         (error) => (error.code === 'STORE_UNAVAILABLE' ? undefined : Promise.reject(error)),

@@ -32,9 +32,10 @@ export async function startRedis(settings = {}, configure = () => []) {
   const port = settings.port ?? (await freePort());
   const dir = mkdtempSync(join(tmpdir(), 'jobmap-redis-'));
   const all = { port, bind: '127.0.0.1', dir, save: '', 'repl-diskless-sync-delay': 0, ...settings };
-  const args = Object.entries(all).flatMap(([name, value]) => [`--${name}`, ...[value].flat().map(String)]);
+  const args = () =>
+    Object.entries(all).flatMap(([name, value]) => [`--${name}`, ...[value].flat().map(String)]);
   const call = (...words) => command({ port, password: settings.requirepass }, ...words);
-  const launch = () => startServer(redisServer, [...configure(dir), ...args], () => call('ping'));
+  const launch = () => startServer(redisServer, [...configure(dir), ...args()], () => call('ping'));
   let process = await launch();
   return {
     port,
@@ -43,6 +44,8 @@ export async function startRedis(settings = {}, configure = () => []) {
     /** A field of INFO. */
     info: async (name) => new RegExp(`^${name}:(.*)$`, 'm').exec(await call('info', 'all'))?.[1],
     signal: (signal) => void process.stop(signal),
+    /** Leaves a setting out at the next start. */
+    forget: (name) => delete all[name],
     async crashAndRestart() {
       await process.stop('SIGKILL');
       process = await launch();

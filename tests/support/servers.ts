@@ -4,6 +4,9 @@ import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { describe } from 'vitest';
 
+// Each running server has a listener that kills it at exit.
+process.setMaxListeners(50);
+
 /** The path of the first of these programs on PATH, or in the other folders. */
 export function findProgram(names, folders = []) {
   const places = [...process.env.PATH.split(delimiter), ...folders, '/usr/sbin'];

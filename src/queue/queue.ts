@@ -1,7 +1,7 @@
-import { UnsupportedError } from '../errors.js';
+import { type QueueError, UnsupportedError } from '../errors.js';
 import type { Driver, DriverHost } from '../store/driver.js';
 import { DEFAULT_TTR_MS } from '../store/job-data.js';
-import { checkKeys, checkObject, wrong } from '../values/checks.js';
+import { checkInteger, checkKeys, checkObject, wrong } from '../values/checks.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { newId } from '../values/id.js';
 import { Crew, DEFAULT_GRACE_MS } from '../worker/crew.js';
@@ -168,6 +168,13 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.#crew.quiet();
   }
 
+  /** Starts no job while this many run, whatever the `concurrency`. `null` lifts that. */
+  throttle(concurrency: number | null): void {
+    this.#crew.handlers.ceiling =
+      concurrency === null ? Infinity : checkInteger('concurrency', concurrency, 1);
+    this.#crew.unpark();
+  }
+
   /** Takes no more jobs and waits for running ones. Those left after the grace are aborted and handed back. */
   async stop(options: StopOptions = {}): Promise<void> {
     await this.#crew.stop(graceOf(options));
@@ -212,6 +219,11 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     const api = this.#plugins.install([plugin], this) as Api;
     if (this.isRunning) this.ready().catch((error) => this.#setup.events.report(error));
     return api;
+  }
+
+  /** For plugins: emits an `error` event, for a failure that has no caller to throw to. */
+  report(error: QueueError): void {
+    this.#setup.events.report(error);
   }
 
   /** For subclasses: sets up the plugins of the options. */

@@ -37,8 +37,14 @@ export interface Stations {
 
 /** The handlers set on a queue. */
 export class HandlerTable implements Stations {
-  capacity = 0;
+  /** Set by `throttle`. */
+  ceiling = Infinity;
   readonly #stations = new Map<string, Station>();
+  #sumOfLimits = 0;
+
+  get capacity(): number {
+    return Math.min(this.#sumOfLimits, this.ceiling);
+  }
 
   get(name: string): Station | undefined {
     return this.#stations.get(name);
@@ -55,6 +61,6 @@ export class HandlerTable implements Stations {
       const station = this.#stations.get(name) ?? { handle, limit, running: 0, hasBacklog: false };
       this.#stations.set(name, Object.assign(station, { handle, limit }));
     }
-    this.capacity = [...this.#stations.values()].reduce((sum, station) => sum + station.limit, 0);
+    this.#sumOfLimits = [...this.#stations.values()].reduce((sum, station) => sum + station.limit, 0);
   }
 }

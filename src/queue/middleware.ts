@@ -17,12 +17,15 @@ export interface MiddlewareEntry<Context> {
   readonly name: string;
   readonly phase: Phase;
   readonly middleware: Middleware<Context>;
+  readonly when?: ((context: Context) => boolean) | undefined;
 }
 
 /** Where a middleware goes. */
-export interface MiddlewareOptions {
+export interface MiddlewareOptions<Context = unknown> {
   /** Default `'execute'`. */
   phase?: Phase;
+  /** Other jobs pass the middleware by, at almost no cost. It may be asked more than once for a job. */
+  when?: ((context: Context) => boolean) | undefined;
 }
 
 /** Named middleware, run like the layers of an onion: by phase, and in order within each phase. */
@@ -31,13 +34,13 @@ export class MiddlewareChain<Context> {
   #entries: readonly MiddlewareEntry<Context>[] = [];
 
   /** Adds a middleware at the end of its phase. */
-  add(name: string, middleware: Middleware<Context>, options: MiddlewareOptions = {}): this {
-    return this.#insert(this.#entries.length, { name, middleware, phase: phaseOf(options) });
+  add(name: string, middleware: Middleware<Context>, options: MiddlewareOptions<Context> = {}): this {
+    return this.#insert(this.#entries.length, { name, middleware, ...readOptions(options) });
   }
 
   /** Adds a middleware at the start of its phase. */
-  prepend(name: string, middleware: Middleware<Context>, options: MiddlewareOptions = {}): this {
-    return this.#insert(0, { name, middleware, phase: phaseOf(options) });
+  prepend(name: string, middleware: Middleware<Context>, options: MiddlewareOptions<Context> = {}): this {
+    return this.#insert(0, { name, middleware, ...readOptions(options) });
   }
 
   /** Adds a middleware just outside an existing one, in that one's phase. */
@@ -89,9 +92,13 @@ export class MiddlewareChain<Context> {
   }
 }
 
-function phaseOf(options: MiddlewareOptions): Phase {
-  checkKeys('A middleware', options, ['phase']);
-  return checkChoice('phase', options.phase ?? 'execute', PHASES);
+function readOptions<Context>(
+  options: MiddlewareOptions<Context>,
+): Pick<MiddlewareEntry<Context>, 'phase' | 'when'> {
+  checkKeys('A middleware', options, ['phase', 'when']);
+  const { phase, when } = options;
+  if (when !== undefined) checkFunction('when', when);
+  return { phase: checkChoice('phase', phase ?? 'execute', PHASES), when };
 }
 
 /** What `next` gives. It knows whether the middleware has awaited it, and so has seen its failure. */
@@ -119,13 +126,26 @@ class Inner extends Promise<unknown> {
   }
 }
 
+/** The place of the first middleware from `depth` on that is for this job, or else the length of the chain. */
+export function firstFor<Context>(
+  entries: readonly MiddlewareEntry<Context>[],
+  context: Context,
+  depth = 0,
+): number {
+  for (let index = depth; ; index++) {
+    const when = entries[index]?.when;
+    if (!when || when(context)) return index;
+  }
+}
+
 /** Runs a chain around its core. */
 export async function runChain<Context>(
   entries: readonly MiddlewareEntry<Context>[],
   context: Context,
   core: () => unknown,
-  depth = 0,
+  from = 0,
 ): Promise<unknown> {
+  const depth = firstFor(entries, context, from);
   const entry = entries[depth];
   if (!entry) return core();
   let inner: Inner | undefined;

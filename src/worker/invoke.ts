@@ -1,5 +1,5 @@
 import type { UntypedJobs } from '../queue/job-map.js';
-import { type MiddlewareChain, runChain } from '../queue/middleware.js';
+import { firstFor, type MiddlewareChain, runChain } from '../queue/middleware.js';
 import { validate } from '../queue/schemas.js';
 import { whenReady } from '../values/when-ready.js';
 import type { Execution } from './execution.js';
@@ -14,8 +14,9 @@ export type ExecChain = MiddlewareChain<ExecContext<UntypedJobs>>;
 export function invoke(execution: Execution, station: Station, chain: ExecChain): unknown {
   const job = new JobContext(execution);
   const entries = chain.entries();
-  if (entries.length === 0) return handle(job, execution, station);
-  return runChain(entries, job, () => handle(job, execution, station));
+  const depth = entries.length === 0 ? 0 : firstFor(entries, job);
+  if (depth === entries.length) return handle(job, execution, station);
+  return runChain(entries, job, () => handle(job, execution, station), depth);
 }
 
 function handle(job: JobContext, execution: Execution, station: Station): unknown {

@@ -14,7 +14,15 @@ import { validate } from './schemas.js';
 
 /** A job on its way to the store. Push middleware may change its payload, `meta` and options. */
 export type PushContext<Jobs> = NamedPayload<Jobs> &
-  JobOptions & { readonly id: string; readonly source: PushSource; readonly tx: unknown; meta: Meta };
+  JobOptions & {
+    readonly id: string;
+    readonly source: PushSource;
+    readonly tx: unknown;
+    /** All jobs of the call, which are stored together. Each of them gets this same array. */
+    readonly batch: readonly { readonly id: string; readonly name: string; readonly queue: string }[];
+    queue: string;
+    meta: Meta;
+  };
 
 /** What adds a job. For a schedule it is the pattern of all its jobs, which passes once, when it is set. */
 export type PushSource = 'add' | 'workflow' | 'schedule';
@@ -137,6 +145,11 @@ export class Producer {
       isDecided = true;
       stored.reject(error);
     };
+    const batch = drafts.map(({ id, name, request }) => ({
+      id,
+      name,
+      queue: request.queue ?? this.#setup.defaults.of(name).placement.queue,
+    }));
     const runs = drafts.map(async ({ id, name, request }, index) => {
       const arrive = (): Promise<string> => {
         arrived[index] = { id, name, request: context };
@@ -156,6 +169,8 @@ export class Producer {
         name,
         source: route.source,
         tx: route.tx,
+        batch,
+        queue: batch[index]?.queue as string,
         meta: { ...request.meta },
       };
       await runChain(entries, context, arrive);

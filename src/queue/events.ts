@@ -26,8 +26,8 @@ export interface QueueEvents<Jobs> {
   beforePush: JobEvent<Jobs>;
   /** The job is stored. `duplicate` tells that an existing job stands in for it. */
   afterPush: JobEvent<Jobs, { duplicate: boolean }>;
-  /** An attempt is about to start. */
-  beforeExec: JobEvent<Jobs, { attempt: number }>;
+  /** An attempt is about to start. On a store, `waitMs` is how long the job had been due when it was taken. */
+  beforeExec: JobEvent<Jobs, { attempt: number; waitMs: number | undefined }>;
   /** The job is stored as `done`. */
   afterExec: {
     [Name in JobName<Jobs>]: {
@@ -41,7 +41,7 @@ export interface QueueEvents<Jobs> {
     };
   }[JobName<Jobs>];
   /** An attempt failed, and that is stored. A thrown value that is no `Error` is its `cause`. */
-  afterError: JobEvent<Jobs, { attempt: number; error: Error; willRetry: boolean }>;
+  afterError: JobEvent<Jobs, { attempt: number; error: Error; willRetry: boolean; durationMs: number }>;
   /** The job is stored as `failed`. With no listener it is logged. */
   afterFail: JobEvent<Jobs, { attempt: number; error: Error }>;
   /** A call to `cancel` ended the job. */

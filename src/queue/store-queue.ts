@@ -8,6 +8,7 @@ import { FOR_GOOD } from '../store/control.js';
 import type { Engine } from '../store/engine.js';
 import { reviveError } from '../store/job-data.js';
 import { countJobs, statusAt } from '../store/listing.js';
+import { oldestWaitMs } from '../store/oldest.js';
 import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs, signalJob } from '../store/operations.js';
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { StoreDriver } from '../store/store-driver.js';
@@ -204,6 +205,12 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   async stats(options: GroupOptions = {}): Promise<Record<JobStatus, number>> {
     const { queue, group } = this.#scope('stats', options);
     return countJobs((await this.#engine()).link, queue, group);
+  }
+
+  /** For how long this queue's oldest waiting job has been due, in milliseconds. 0 if none waits. */
+  async oldestWaitMs(options: QueueScope = {}): Promise<number> {
+    checkKeys('oldestWaitMs', options, ['queue']);
+    return oldestWaitMs((await this.#engine()).link, queueOf(options, this.name));
   }
 
   /** Sends data to a job's `waitForSignal`, now or when it comes to that. Resolves to `false` if it has ended, is unknown, or has had this signal. */

@@ -37,6 +37,10 @@ export class Holding implements Reservation {
     this.spec = job.spec;
     this.state = job.state;
   }
+
+  get reservedAt(): number {
+    return this.job.at;
+  }
 }
 
 /** Turns a worker's demand into claims, within what the warden permits. */

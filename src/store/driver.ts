@@ -108,6 +108,8 @@ export interface Reservation {
   readonly spec: string;
   /** An encoded `JobState`. */
   readonly state: string;
+  /** When it was taken, on the back end's clock. Given by back ends whose ids and states tell when a job fell due. */
+  readonly reservedAt?: number | undefined;
   /** It counts against a concurrency limit, so its outcome waits until its handler has returned. */
   readonly holdsSlot?: boolean | undefined;
   /** For a step of a workflow: the name and serialized result of each step that it reads, if that has any. */

@@ -69,6 +69,8 @@ export interface JobState {
   readonly leaseUntil?: number | undefined;
   /** An operator gave it new attempts, so its `expiresAt` no longer holds. */
   readonly replayed?: true | undefined;
+  /** When it became or becomes due, unless that is when it was added. */
+  readonly dueAt?: number | undefined;
   readonly startedAt?: number | undefined;
   readonly errors?: readonly StoredError[] | undefined;
   readonly progress?: string | undefined;
@@ -134,7 +136,7 @@ const SPEC_SHAPE: Shape = {
 // biome-ignore format: compact
 const STATE_SHAPE: Shape = {
   failures: isCount, crashes: isCount, handBacks: isCount, strikes: isCount, soloStrikes: isCount,
-  leaseUntil: isCount, startedAt: isCount, errors: isErrors, progress: isText, meta: isText, result: isText,
+  leaseUntil: isCount, dueAt: isCount, startedAt: isCount, errors: isErrors, progress: isText, meta: isText, result: isText,
 };
 
 /** Reads a stored spec. Throws a `SerializationError` if it is damaged. */

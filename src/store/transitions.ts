@@ -80,7 +80,12 @@ export function groupOf(job: { readonly spec: string }): string | undefined {
 /** Lets a blocked job go on, from `dueAt`. */
 export function release(job: StoredJob, dueAt: number, now: number, state = job.state): UpdateJob {
   const { status, hold, at } = placement(job, dueAt, now);
-  return move(job, status, at, state, hold);
+  return move(job, status, at, dueFrom(at, state), hold);
+}
+
+/** A claim replaces a job's `at`, so its worker finds the due time in the state. Of two equal keys the later counts. */
+function dueFrom(at: number, state = ''): string {
+  return state.length > 2 ? `${state.slice(0, -1)},"dueAt":${at}}` : `{"dueAt":${at}}`;
 }
 
 export function insert(job: NewJob, now: number): InsertJob {
@@ -96,7 +101,7 @@ export function insert(job: NewJob, now: number): InsertJob {
     hold,
     rankOffset: rankOf(job.priority, 0),
     at,
-    state: '',
+    state: status === 'delayed' ? dueFrom(at) : '',
   };
 }
 
@@ -146,9 +151,10 @@ export function settle(
   const text = outcome === 'unstarted' ? job.state : afterRun(job, state);
   const awaits = outcome === 'again' ? state.awaits : undefined;
   if (awaits !== undefined && Object.hasOwn(state.signals ?? {}, awaits))
-    return move(job, 'waiting', now, text);
+    return move(job, 'waiting', now, dueFrom(now, text));
   if (delayMs === Infinity) return move(job, 'blocked', now, text, SIGNAL_HOLD + awaits);
-  return move(job, delayMs > 0 ? 'delayed' : 'waiting', now + delayMs, text);
+  const at = now + delayMs;
+  return move(job, delayMs > 0 ? 'delayed' : 'waiting', at, outcome === 'again' ? dueFrom(at, text) : text);
 }
 
 /** The state of a job with a new set of attempts. Its error history stays, and so does what its handler has kept. */
@@ -170,7 +176,9 @@ export function signal(job: StoredJob, name: string, data: string, now: number):
   if (isFinished(job.status) || Object.hasOwn(state.signals ?? {}, name)) return undefined;
   const signalled = { ...state, signals: { ...state.signals, [name]: [now, data] as const } };
   const wakes = state.awaits === name && (job.status === 'delayed' || job.hold === SIGNAL_HOLD + name);
-  return wakes ? move(job, 'waiting', now, encodeData(signalled)) : restate(job, signalled);
+  return wakes
+    ? move(job, 'waiting', now, encodeData({ ...signalled, dueAt: now }))
+    : restate(job, signalled);
 }
 
 /** A worker's state for its job, with the signals that were stored since the claim. */
@@ -203,6 +211,7 @@ const OF_THE_RUN: ReadonlySet<string> = new Set<keyof JobState>([
   'alone',
   'parked',
   'leaseUntil',
+  'dueAt',
   'rules',
   'cap',
 ]);

@@ -21,6 +21,7 @@ import {
   withError,
 } from '../store/job-data.js';
 import { parseDuration } from '../values/duration.js';
+import { timeOfId } from '../values/id.js';
 import { type Deferred, deferred } from '../values/timers.js';
 import { whenReady } from '../values/when-ready.js';
 import type { Station } from './handlers.js';
@@ -123,7 +124,11 @@ export class Execution {
     this.deadline = now + this.ttrMs;
     if (this.state.awaits !== undefined) this.state = { ...this.state, awaits: undefined };
     const { events } = this.setup;
-    if (events.has('beforeExec')) events.emit('beforeExec', { ...this.#event(), attempt: this.attempt });
+    if (!events.has('beforeExec')) return;
+    // Here and for `afterExec` the fields are spelled out, since a spread would cost more than the listeners do.
+    const { id, name, queue, reservedAt } = this.reservation;
+    const waitMs = reservedAt && Math.max(0, reservedAt - (this.state.dueAt ?? timeOfId(id)));
+    events.emit('beforeExec', { id, name, queue, payload: this.payload, attempt: this.attempt, waitMs });
   }
 
   /** The handler returned. */
@@ -146,6 +151,7 @@ export class Execution {
       this.#end('again', this.#clearedState(), thrown.delayMs);
       return;
     }
+    if (this.station) this.#durationMs = performance.now() - this.startedAt;
     const { attempt, spec, state } = this;
     const defaults = this.setup.defaults.of(this.reservation.name).plan.spec;
     const attempts = spec.attempts ?? defaults.attempts ?? DEFAULT_ATTEMPTS;
@@ -296,17 +302,20 @@ export class Execution {
       return;
     }
     this.#stored?.resolve();
-    const { attempt } = this;
+    const { attempt, payload } = this;
+    const durationMs = this.#durationMs;
     if (outcome === 'done' && events.has('afterExec')) {
-      events.emit('afterExec', {
-        ...this.#event(),
-        attempt,
-        result: this.#outcome,
-        durationMs: this.#durationMs,
-      });
+      const { id, name, queue } = this.reservation;
+      events.emit('afterExec', { id, name, queue, payload, attempt, result: this.#outcome, durationMs });
     }
     if (!error) return;
-    events.emit('afterError', { ...this.#event(), attempt, error, willRetry: outcome === 'again' });
+    events.emit('afterError', {
+      ...this.#event(),
+      attempt,
+      error,
+      willRetry: outcome === 'again',
+      durationMs,
+    });
     if (outcome === 'failed') events.announceFailure({ ...this.#event(), attempt, error });
   }
 

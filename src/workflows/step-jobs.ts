@@ -23,8 +23,9 @@ export function makeJob(
   isReleased: boolean,
   old?: { job: StoredJob; state: JobState },
 ): void {
-  const state = encodeData({ ...old?.state, round: run.header.round || undefined });
   const fresh = insert(template, draft.now);
+  const dueAt = isReleased && (old || fresh.status === 'delayed') ? fresh.at : undefined;
+  const state = encodeData({ ...old?.state, round: run.header.round || undefined, dueAt });
   const { status, hold, at } = isReleased
     ? fresh
     : { status: 'blocked' as const, hold: RUN_HOLD + run.id, at: draft.now };

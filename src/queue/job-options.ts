@@ -57,7 +57,7 @@ export interface JobOptions {
   attempts?: number | undefined;
   /** Default: exponential from 1 s, capped at 5 minutes, ±25%. */
   backoff?: Backoff | undefined;
-  /** Error names or codes that fail the job at once. */
+  /** Error names or codes that fail the job at once. `'auth.*'` stands for all that start with `auth.`. */
   nonRetryableErrors?: readonly string[] | undefined;
   /** Another queue of the namespace. Default: this queue. */
   queue?: string | undefined;

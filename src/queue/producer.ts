@@ -26,7 +26,9 @@ export interface Route {
   /** It throws rather than give a promise, and does so before anything is written. */
   readonly isSync?: boolean;
   /** Stores the jobs, in place of the driver's own `push`. */
-  push?(jobs: readonly NewJob[], driver: Driver): Promise<void> | void;
+  push?(jobs: readonly NewJob[], driver: Driver): Promise<Duplicates> | Duplicates;
+  /** The ids of the jobs, where the caller has chosen them. */
+  readonly ids?: readonly (string | undefined)[];
 }
 
 /** The payload and options of a job, as the user gave them. */
@@ -75,9 +77,9 @@ export class Producer {
         `addJobs takes at most ${MAX_JOBS} jobs in one call, but got ${jobs.length}. Split them.`,
       );
     }
-    const drafts = eachJob(jobs, (job) => {
+    const drafts = eachJob(jobs, (job, index) => {
       checkKeys('A job', job, BULK_JOB_KEYS);
-      return this.#draft(job.name, job);
+      return this.#draft(job.name, job, route.ids?.[index]);
     });
     if (drafts.length === 0 && !route.push) return [];
     return whenReady(this.#add(drafts, route), (duplicates) =>
@@ -90,9 +92,9 @@ export class Producer {
     await settlesWithin(Promise.allSettled(this.#underway), FLUSH_PATIENCE_MS);
   }
 
-  #draft(name: string, request: JobRequest): Draft {
+  #draft(name: string, request: JobRequest, id = newId()): Draft {
     if (name !== this.#lastName || name === undefined) this.#lastName = checkName('name', name);
-    return { id: newId(), name, request };
+    return { id, name, request };
   }
 
   #add(drafts: readonly Draft[], route: Route): Promise<Duplicates> | Duplicates {

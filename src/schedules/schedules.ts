@@ -34,8 +34,8 @@ export type ScheduleTiming =
 export interface SchedulePolicy extends Pick<JobOptions, (typeof JOB_KEYS)[number]> {
   /** Which of the ticks that passed while no worker was up still make a job. Default `'latest'`. */
   missed?: 'skip' | 'latest' | 'all' | undefined;
-  /** `'skip'` makes no job while the last one has not ended. Default `'allow'`. */
-  overlap?: 'skip' | 'allow' | undefined;
+  /** `'skip'` makes no job while the last one has not ended, and `'replace'` cancels that one. Default `'allow'`. */
+  overlap?: 'skip' | 'allow' | 'replace' | undefined;
 }
 
 /** A schedule, as `list` gives it. Checking `name` narrows `payload`. */
@@ -48,7 +48,7 @@ export type ScheduleInfo<Jobs = UntypedJobs> = {
     readonly timezone: string | undefined;
     readonly every: { readonly ms: number } | undefined;
     readonly missed: 'skip' | 'latest' | 'all';
-    readonly overlap: 'skip' | 'allow';
+    readonly overlap: 'skip' | 'allow' | 'replace';
     readonly paused: boolean;
     readonly nextRunAt: Date | undefined;
     /** The tick of its latest job. */
@@ -87,7 +87,7 @@ export class Schedules<Jobs = UntypedJobs> {
     const timing = readTiming({ cron, every, timezone });
     const policy = {
       missed: checkChoice('missed', missed, ['skip', 'latest', 'all']),
-      overlap: checkChoice('overlap', overlap, ['skip', 'allow']),
+      overlap: checkChoice('overlap', overlap, ['skip', 'allow', 'replace']),
     };
     const push = async ([template]: readonly NewJob[]): Promise<void> => {
       const { id: _, ...job } = template as NewJob;

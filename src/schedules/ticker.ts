@@ -4,7 +4,7 @@ import type { Engine } from '../store/engine.js';
 import { withSpec } from '../store/job-data.js';
 import type { Topic } from '../store/notes.js';
 import type { StoredRecord } from '../store/store.js';
-import { insert, isLive } from '../store/transitions.js';
+import { insert, isLive, stateOf } from '../store/transitions.js';
 import { newId } from '../values/id.js';
 import { dueTicks, type Missed, type Timing } from './timing.js';
 
@@ -17,12 +17,15 @@ const LATEST_MS = 60_000;
 const MAX_JOBS = 1000;
 const MAX_CHARS = 4 * 2 ** 20;
 
+/** What a tick does while the last job has not ended. */
+export type Overlap = 'skip' | 'allow' | 'replace';
+
 /** A schedule, as stored. */
 export interface Schedule {
   readonly timing: Timing;
   readonly job: Omit<NewJob, 'id'>;
   readonly missed: Missed;
-  readonly overlap: 'skip' | 'allow';
+  readonly overlap: Overlap;
   /** The cursor. It is absent while the schedule is paused. */
   readonly nextAt: number | undefined;
   readonly last: { readonly at: number; readonly jobId: string } | undefined;
@@ -97,7 +100,7 @@ export class Ticker implements Topic<TickEntry> {
       .map((record) => ({ record, schedule: scheduleOf(record) }))
       .filter(({ record, schedule }) => timers.has(`${record.key} ${schedule.nextAt}`));
     const watched = due.flatMap(
-      ({ schedule }) => (schedule.overlap === 'skip' && schedule.last?.jobId) || [],
+      ({ schedule }) => (schedule.overlap !== 'allow' && schedule.last?.jobId) || [],
     );
     const lastJobs = await link.getJobs(watched, 0);
     const missedBefore = Math.max(now - LATEST_MS, (this.#engine.attendedSince(queue) ?? now) - HANDOVER_MS);
@@ -108,8 +111,12 @@ export class Ticker implements Topic<TickEntry> {
         { ...schedule, nextAt: schedule.nextAt as number },
         { now, missedBefore, limit },
       );
-      const room =
-        schedule.overlap === 'allow' ? Infinity : isLive(lastJobs.get(schedule.last?.jobId ?? '')) ? 0 : 1;
+      const lastJob = lastJobs.get(schedule.last?.jobId ?? '');
+      if (schedule.overlap === 'replace' && ticks.due.length > 0) {
+        if (isLive(lastJob)) draft.end(lastJob, 'cancelled', stateOf(lastJob));
+        ticks.due = ticks.due.slice(-1);
+      }
+      const room = schedule.overlap !== 'skip' ? Infinity : isLive(lastJob) ? 0 : 1;
       let { last } = schedule;
       for (const at of ticks.due.slice(0, room)) last = addTick(draft, record.key, schedule, at);
       const nextAt = Number.isFinite(ticks.nextAt) ? ticks.nextAt : undefined;

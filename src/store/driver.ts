@@ -1,5 +1,6 @@
 import type { QueueError } from '../errors.js';
 import type { JobState } from './job-data.js';
+import type { StoredJob } from './store.js';
 
 /**
  * The Driver contract: all that producers and workers need of a back end. Every call takes a batch.
@@ -89,6 +90,8 @@ export interface NewJob {
   /** In place of `delayMs`: a time in milliseconds since the epoch. */
   readonly runAt: number | undefined;
   readonly unique: UniqueRule | undefined;
+  /** Stores only: it is blocked under this hold until it is released. */
+  readonly hold?: string | undefined;
 }
 
 /** What to do when a job's key is taken. */
@@ -97,6 +100,10 @@ export interface UniqueRule {
   /** How long the key is held. Without it, until the job ends. */
   readonly forMs: number | undefined;
   readonly onConflict: 'ignore' | 'reject' | 'replace';
+  /** Stores only: where the key is held, as in the spec's `uniqueIn`. Default: the job's queue. */
+  readonly scope?: string | undefined;
+  /** Stores only: which stored jobs stand in this one's way. `replace` then cancels them even if they are running. */
+  readonly counts?: ((job: StoredJob, now: number) => boolean) | undefined;
 }
 
 /** A job that a worker holds. Drivers add what they need to settle it. */

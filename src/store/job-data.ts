@@ -2,7 +2,9 @@ import { messageOf, QueueError, SerializationError } from '../errors.js';
 
 /** How the wait between attempts grows. */
 export interface BackoffSpec {
-  readonly type: 'fixed' | 'linear' | 'exponential';
+  readonly type: 'fixed' | 'linear' | 'exponential' | 'polynomial';
+  /** The base of an exponential wait, or the power of a polynomial one. Default 2. */
+  readonly factor?: number | undefined;
   readonly delayMs: number;
   readonly maxMs: number;
   readonly jitter: number;
@@ -35,6 +37,10 @@ export interface JobSpec {
   readonly deadline?: number | undefined;
   /** The job's unique key. */
   readonly unique?: string | undefined;
+  /** Where that key is held, if not in the job's queue. */
+  readonly uniqueIn?: string | undefined;
+  /** What the protocol that brought the job keeps with it. The core never reads it. */
+  readonly envelope?: unknown;
   /** The schedule that made the job, and the time it was meant for. */
   readonly tick?: { readonly schedule: string; readonly at: number } | undefined;
   readonly step?: StepTie | undefined;
@@ -48,6 +54,8 @@ export interface StoredError {
   readonly message: string;
   readonly code?: string | undefined;
   readonly stack?: string | undefined;
+  /** What a worker in another language said of it. */
+  readonly details?: unknown;
   readonly attempt: number;
   readonly at: number;
 }
@@ -92,6 +100,8 @@ export interface JobState {
   readonly signals?: Readonly<Record<string, readonly [at: number, data: string]>> | undefined;
   /** The signal that it is waiting for. */
   readonly awaits?: string | undefined;
+  /** What the protocol of its worker keeps with it. The core never reads it. */
+  readonly envelope?: unknown;
 }
 
 /** The time to run of a job that names none. */

@@ -84,7 +84,9 @@ export function release(job: StoredJob, dueAt: number, now: number, state = job.
 }
 
 export function insert(job: NewJob, now: number): InsertJob {
-  const { status, hold, at } = placement(job, job.runAt ?? now + job.delayMs, now);
+  const { status, hold, at } = job.hold
+    ? { status: 'blocked' as const, hold: job.hold, at: now }
+    : placement(job, job.runAt ?? now + job.delayMs, now);
   return {
     op: 'insert',
     id: job.id,

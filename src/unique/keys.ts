@@ -42,10 +42,10 @@ export class Keys implements Topic<KeyEntry> {
     this.#engine = engine;
   }
 
-  hear(write: JobWrite, { unique }: JobSpec, draft: Draft): void {
+  hear(write: JobWrite, { unique, uniqueIn }: JobSpec, draft: Draft): void {
     if (unique === undefined || write.op === 'insert' || (write.op === 'update' && !isFinished(write.status)))
       return;
-    draft.note(KEYS, write.job.queue, [unique, write.job.id]);
+    draft.note(KEYS, uniqueIn ?? write.job.queue, [unique, write.job.id]);
   }
 
   async apply(queue: string, entries: readonly KeyEntry[], draft: Draft): Promise<void> {

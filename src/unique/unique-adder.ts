@@ -1,5 +1,6 @@
 import type { QueueError } from '../errors.js';
 import { transactional } from '../store/clerk.js';
+import { requireLanded } from '../store/committer.js';
 import type { Duplicates, NewJob } from '../store/driver.js';
 import type { Engine } from '../store/engine.js';
 import { chunks, PAGE } from '../store/link.js';
@@ -7,7 +8,7 @@ import type { Found, Lookup, StoredJob, StoredRecord } from '../store/store.js';
 import { type Deferred, defer, deferred, nextTurn } from '../values/timers.js';
 import { runSteps, type Steps } from '../values/when-ready.js';
 import { KEYS, keyKind, tenureOf } from './keys.js';
-import { type Known, slotOf, Verdicts } from './verdicts.js';
+import { type Known, scopeOf, slotOf, Verdicts } from './verdicts.js';
 
 interface Call {
   readonly jobs: readonly NewJob[];
@@ -38,7 +39,7 @@ export class UniqueAdder {
   push(jobs: readonly NewJob[], tx: unknown): Promise<Duplicates> | Duplicates {
     if (tx !== undefined) return runSteps(this.#pushWithin(jobs, tx));
     const slots: string[] = [];
-    for (const { queue, unique } of jobs) if (unique) slots.push(slotOf(queue, unique.key));
+    for (const job of jobs) if (job.unique) slots.push(slotOf(scopeOf(job), job.unique.key));
     const answer = deferred<Duplicates>();
     this.#calls.push({ jobs, slots, answer });
     this.#schedule();
@@ -115,7 +116,12 @@ export class UniqueAdder {
       const verdicts = new Verdicts(known, draft.now);
       const refusals = calls.map(({ jobs }) => verdicts.judge(jobs));
       verdicts.writeTo(draft);
-      if (!(await clerk.leave(draft, true))) continue;
+      if (!(await clerk.leave(draft, true))) {
+        // An id that its caller chose may be in use, which no further try would mend.
+        const ids = isBlind ? [] : calls.flatMap(({ jobs }) => jobs.map(({ id }) => id));
+        requireLanded((await link.getJobs(ids, 0)).size === 0);
+        continue;
+      }
       this.#expectsFreeKeys = known.records.size === 0;
       calls.forEach(({ jobs, answer }, index) => {
         if (refusals[index]) answer.reject(refusals[index]);
@@ -143,7 +149,8 @@ export class UniqueAdder {
 /** Reads the keys of the jobs, and then the jobs that have them. */
 function* lookUp(added: readonly NewJob[], read: (lookup: Lookup) => Promise<Found> | Found): Steps<Known> {
   const keysByQueue = new Map<string, Set<string>>();
-  for (const { queue, unique } of added) {
+  for (const job of added) {
+    const [queue, unique] = [scopeOf(job), job.unique];
     if (unique) keysByQueue.set(queue, (keysByQueue.get(queue) ?? new Set<string>()).add(unique.key));
   }
   const records = new Map<string, StoredRecord>();

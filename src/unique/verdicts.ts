@@ -29,6 +29,11 @@ export function slotOf(queue: string, key: string): string {
   return `${queue}\n${key}`;
 }
 
+/** Where a job's key is held. */
+export function scopeOf({ queue, unique }: NewJob): string {
+  return unique?.scope ?? queue;
+}
+
 /** Decides, for adds in the order they were made, which jobs are stored, and which stand in for the others. */
 export class Verdicts {
   readonly #known: Known;
@@ -48,16 +53,16 @@ export class Verdicts {
     const standIns = new Map<string, string>();
     for (const job of jobs) {
       if (!job.unique) continue;
-      const slot = slotOf(job.queue, job.unique.key);
+      const slot = slotOf(scopeOf(job), job.unique.key);
       const earlier = claims.get(slot) ?? this.#claims.get(slot);
-      const stored = earlier ? undefined : this.#tenure(slot);
+      const stored = earlier ? undefined : this.#tenure(slot, job.unique);
       const holder = earlier?.job.id ?? stored?.ids[0];
       if (holder !== undefined && job.unique.onConflict === 'reject')
         return new DuplicateJobError(job.unique.key, holder);
       if (holder !== undefined && job.unique.onConflict === 'ignore') standIns.set(job.id, holder);
       else {
         if (earlier) standIns.set(earlier.job.id, job.id);
-        const { behind, replaced } = earlier ?? (stored ? this.#displace(stored) : NOBODY);
+        const { behind, replaced } = earlier ?? (stored ? this.#displace(stored, job.unique) : NOBODY);
         claims.set(slot, {
           behind,
           replaced,
@@ -75,11 +80,13 @@ export class Verdicts {
   /** For each of these jobs that is not stored, the id of the one that stands in for it. */
   duplicatesOf(jobs: readonly NewJob[]): Map<string, string> {
     const duplicates = new Map<string, string>();
-    for (const { id, queue, unique } of jobs) {
+    for (const job of jobs) {
+      const { id, unique } = job;
       const standIn = this.#standIns.get(id);
       if (standIn === undefined) continue;
       // The job that stood in may itself have been replaced by a later one of these adds.
-      const last = this.#standIns.has(standIn) && this.#claims.get(slotOf(queue, unique?.key as string));
+      const last =
+        this.#standIns.has(standIn) && this.#claims.get(slotOf(scopeOf(job), unique?.key as string));
       duplicates.set(id, last ? last.job.id : standIn);
     }
     return duplicates;
@@ -88,7 +95,7 @@ export class Verdicts {
   writeTo(draft: Draft): void {
     for (const job of this.#accepted.flat()) {
       if (this.#standIns.has(job.id)) continue;
-      const claim = job.unique && this.#claims.get(slotOf(job.queue, job.unique.key));
+      const claim = job.unique && this.#claims.get(slotOf(scopeOf(job), job.unique.key));
       const write = insert(job, draft.now);
       draft.write(claim?.behind ? { ...write, status: 'blocked', hold: BEHIND_HOLD + claim.behind } : write);
       draft.notify(job.queue);
@@ -96,8 +103,8 @@ export class Verdicts {
     for (const [slot, { job, until, behind, replaced }] of this.#claims) {
       const { key } = job.unique as UniqueRule;
       const tenure = { ids: behind ? [job.id, behind] : [job.id], until };
-      draft.put(recordOf(job.queue, key, tenure, this.#known.records.get(slot)?.version ?? 0));
-      if (until !== undefined) draft.note(KEYS, job.queue, [key], until);
+      draft.put(recordOf(scopeOf(job), key, tenure, this.#known.records.get(slot)?.version ?? 0));
+      if (until !== undefined) draft.note(KEYS, scopeOf(job), [key], until);
       // The running job may have ended since it was read, and its own note been applied.
       if (behind) draft.note(KEYS, job.queue, [key, behind]);
       for (const old of replaced) {
@@ -111,17 +118,20 @@ export class Verdicts {
   }
 
   /** The key's tenure, if it is held, with its unfinished jobs first. */
-  #tenure(slot: string): Tenure | undefined {
+  #tenure(slot: string, { counts }: UniqueRule): Tenure | undefined {
     const record = this.#known.records.get(slot);
     if (!record) return undefined;
     const { ids, until } = tenureOf(record);
     const live = ids.filter((id) => isLive(this.#known.jobs.get(id)));
+    const latest = this.#known.jobs.get(ids[0] as string);
+    if (counts && !(latest && counts(latest, this.#now))) return undefined;
     const isHeld = until === undefined ? live.length > 0 : until > this.#now;
     return isHeld ? { ids: live.length > 0 ? live : ids, until } : undefined;
   }
 
-  #displace({ ids }: Tenure): Pick<Claim, 'behind' | 'replaced'> {
+  #displace({ ids }: Tenure, { counts }: UniqueRule): Pick<Claim, 'behind' | 'replaced'> {
     const live = ids.map((id) => this.#known.jobs.get(id)).filter(isLive);
+    if (counts) return { behind: undefined, replaced: live };
     const started = live.find((job) => job.status === 'reserved' || stateOf(job).startedAt !== undefined);
     return {
       behind: started?.id,

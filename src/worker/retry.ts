@@ -20,16 +20,23 @@ export function shouldRetry(attempt: number, thrown: unknown, policy: RetryPolic
   if (attempt >= policy.attempts || retryable === false) return false;
   // Many error classes never set `name`, and are known by their class name all the same.
   const labels = [name, Object(thrown).constructor?.name, typeof code === 'number' ? String(code) : code];
-  return !policy.nonRetryableErrors.some((label) => labels.includes(label));
+  const matches = (pattern: string, label: unknown): boolean =>
+    label === pattern || (pattern.endsWith('.*') && String(label).startsWith(pattern.slice(0, -1)));
+  return !policy.nonRetryableErrors.some((pattern) => labels.some((label) => matches(pattern, label)));
 }
 
 /** The wait after a failed attempt. `random` is from 0 to 1. */
 export function backoffMs(
-  { type, delayMs, maxMs, jitter }: BackoffSpec,
+  { type, delayMs, maxMs, jitter, factor = 2 }: BackoffSpec,
   attempt: number,
   random: number,
 ): number {
-  const factor = type === 'fixed' ? 1 : type === 'linear' ? attempt : 2 ** Math.min(attempt - 1, 60);
-  const waitMs = Math.min(maxMs, delayMs * factor) * (1 + jitter * (2 * random - 1));
+  const growth = {
+    fixed: 1,
+    linear: attempt,
+    exponential: factor ** (attempt - 1),
+    polynomial: attempt ** factor,
+  };
+  const waitMs = Math.min(maxMs, delayMs * Math.min(growth[type], 2 ** 60)) * (1 + jitter * (2 * random - 1));
   return Math.min(maxMs, Math.round(waitMs));
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { defineConfig, type Options } from 'tsup';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
@@ -35,6 +36,19 @@ const devalueLicence: Plugin = {
   },
 };
 
+/** Makes a module of a file's text. It is packed, which also keeps every later step from reading it as code. */
+const rawText: NonNullable<Options['esbuildPlugins']>[number] = {
+  name: 'raw-text',
+  setup(build) {
+    build.onResolve({ filter: /\?raw$/ }, ({ path }) => ({ path, namespace: 'raw' }));
+    build.onLoad({ filter: /./, namespace: 'raw' }, ({ path }) => {
+      const packed = gzipSync(readFileSync(`node_modules/${path.replace('?raw', '')}`)).toString('base64');
+      const text = `gunzipSync(Buffer.from('${packed}', 'base64')).toString()`;
+      return { contents: `import { gunzipSync } from 'node:zlib'; export default ${text};` };
+    });
+  },
+};
+
 export default defineConfig({
   entry,
   format: ['esm', 'cjs'],
@@ -48,6 +62,7 @@ export default defineConfig({
   removeNodeProtocol: false,
   skipNodeModulesBundle: true,
   // It is an ES module only, which Jest cannot require.
-  noExternal: ['devalue'],
+  noExternal: ['devalue', /\?raw$/],
+  esbuildPlugins: [rawText],
   plugins: [requireOnly, devalueLicence],
 });

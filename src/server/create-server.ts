@@ -41,7 +41,7 @@ export function createServer(options: ServerOptions): JobServer {
   return {
     fetch,
     listener: getRequestListener(fetch, { overrideGlobalObjects: false }),
-    ready: async () => void (await hub.open()),
+    ready: async () => hub.open(),
     close: () => hub.close(),
   };
 }

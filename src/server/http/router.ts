@@ -30,12 +30,15 @@ export function createRouter(parts: RouterParts): (request: Request) => Promise<
     const sent = request.headers.get('x-request-id');
     const id = sent !== null && REQUEST_ID.test(sent) ? sent : newId();
     try {
-      const guarding = guard(request, route !== undefined && PROBES.includes(route.path));
+      const isProbe = route !== undefined && PROBES.includes(route.path);
+      const guarding = guard(request, isProbe);
       if (guarding) await guarding;
       if (!route) throw notFound('route', `${request.method} ${context.req.path}`);
       const json = route.body && (await readJson(request, maxBodyBytes));
       if (route.body && json === undefined && !route.body.safeParse({}).success)
         throw new Problem(400, 'invalid_payload', 'The body is empty. Send JSON.');
+      const opening = isProbe ? undefined : hub.open();
+      if (opening) await opening;
       const result = await route.handle({
         hub,
         request,

@@ -1,5 +1,26 @@
 import type { Route } from '../http/route.js';
+import { cronRoutes } from './cron.js';
+import { deadLetterRoutes } from './dead-letters.js';
+import { docsRoutes } from './docs.js';
+import { eventRoutes } from './events.js';
+import { jobRoutes } from './jobs.js';
+import { queueRoutes } from './queues.js';
+import { schemaRoutes } from './schemas.js';
 import { systemRoutes } from './system.js';
+import { workerRoutes } from './workers.js';
+import { workflowRoutes } from './workflows.js';
+
+const API: readonly Route[] = [
+  ...jobRoutes,
+  ...workerRoutes,
+  ...queueRoutes,
+  ...deadLetterRoutes,
+  ...cronRoutes,
+  ...workflowRoutes,
+  ...eventRoutes,
+  ...schemaRoutes,
+  ...systemRoutes,
+];
 
 /** Every route of a server. */
-export const ROUTES: readonly Route[] = [...systemRoutes];
+export const ROUTES: readonly Route[] = [...API, ...docsRoutes(API)];

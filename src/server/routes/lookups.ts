@@ -1,0 +1,44 @@
+import { hasExpired, specOf } from '../../store/job-data.js';
+import type { StoredJob } from '../../store/store.js';
+import { isFinished, stateOf } from '../../store/transitions.js';
+import { normalizeId } from '../../values/id.js';
+import { conflict, notFound, type Problem } from '../http/problem.js';
+import type { Hub } from '../hub.js';
+import { deadlineOf } from '../ojs/leases.js';
+import type { Fields } from '../ojs/shapes.js';
+import { stateAt, viewJob } from '../ojs/view.js';
+
+/** Reads a job. What time has done to it is first carried out, even if no server has come to that yet. */
+export async function findJob(hub: Hub, id: string, payloadLimit = Infinity): Promise<StoredJob> {
+  const { link, clerk } = hub.engine;
+  const key = normalizeId(id);
+  const read = async (): Promise<StoredJob> => {
+    const job = key && (await link.getJob(key, payloadLimit));
+    if (!job) throw notFound('job', id);
+    return job;
+  };
+  const job = await read();
+  if (deadlineOf(job) <= link.now()) await hub.leases.expire(job);
+  else if (isFinished(job.status) || job.status === 'reserved') return job;
+  else if (hasExpired(specOf(job), stateOf(job), link.now())) await clerk.desk(job.queue).look();
+  else return job;
+  return read();
+}
+
+export function show(hub: Hub, job: StoredJob): Fields {
+  return viewJob(job, hub.codec, hub.driver.now());
+}
+
+/** The refusal of a change that the job's state does not allow. */
+export function wrongState(hub: Hub, job: StoredJob, wanted: string): Problem {
+  const state = stateAt(job, hub.driver.now());
+  return conflict(`Job ${job.id} is ${state}, and must be ${wanted}.`, {
+    job_id: job.id,
+    current_state: state,
+  });
+}
+
+/** One queue, or all. */
+export async function queuesOf(hub: Hub, queue: string | null | undefined): Promise<string[]> {
+  return queue ? [queue] : hub.queue.listQueues();
+}

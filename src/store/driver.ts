@@ -1,5 +1,6 @@
 import type { QueueError } from '../errors.js';
 import type { JobState } from './job-data.js';
+import type { StoredJob } from './store.js';
 
 /**
  * The Driver contract: all that producers and workers need of a back end. Every call takes a batch.
@@ -89,6 +90,8 @@ export interface NewJob {
   /** In place of `delayMs`: a time in milliseconds since the epoch. */
   readonly runAt: number | undefined;
   readonly unique: UniqueRule | undefined;
+  /** Stores only: it is blocked under this hold until it is released. */
+  readonly hold?: string | undefined;
 }
 
 /** What to do when a job's key is taken. */
@@ -97,6 +100,10 @@ export interface UniqueRule {
   /** How long the key is held. Without it, until the job ends. */
   readonly forMs: number | undefined;
   readonly onConflict: 'ignore' | 'reject' | 'replace';
+  /** Stores only: where the key is held, as in the spec's `uniqueIn`. Default: the job's queue. */
+  readonly scope?: string | undefined;
+  /** Stores only: which stored jobs stand in this one's way. `replace` then cancels them even if they are running. */
+  readonly counts?: ((job: StoredJob, now: number) => boolean) | undefined;
 }
 
 /** A job that a worker holds. Drivers add what they need to settle it. */
@@ -108,6 +115,8 @@ export interface Reservation {
   readonly spec: string;
   /** An encoded `JobState`. */
   readonly state: string;
+  /** When it was taken, on the back end's clock. Given by back ends whose ids and states tell when a job fell due. */
+  readonly reservedAt?: number | undefined;
   /** It counts against a concurrency limit, so its outcome waits until its handler has returned. */
   readonly holdsSlot?: boolean | undefined;
   /** For a step of a workflow: the name and serialized result of each step that it reads, if that has any. */

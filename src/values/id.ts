@@ -13,9 +13,21 @@ const generator = new V7Generator({
   },
 });
 
+const DIGITS = Array.from('0123456789abcdef', (digit) => digit.charCodeAt(0));
+/** Where each byte's two digits stand among the dashes. */
+const PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
+const codes = new Array<number>(36).fill('-'.charCodeAt(0));
+
 /** A UUIDv7, above every one that this process made before. */
 export function newId(): string {
-  return generator.generate().toString();
+  // The library's own text is a rope of single digits, and flattening those is a fifth of a bulk add to Redis.
+  const { bytes } = generator.generate();
+  PLACES.forEach((place, index) => {
+    const byte = bytes[index] as number;
+    codes[place] = DIGITS[byte >> 4] as number;
+    codes[place + 1] = DIGITS[byte & 15] as number;
+  });
+  return String.fromCharCode(...codes);
 }
 
 /** The id as stores know it, whatever its case and surrounding spaces, or nothing if it is no UUID. */

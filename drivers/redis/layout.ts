@@ -2,7 +2,8 @@
  * How a namespace is stored. Redis spends about a microsecond on each member that a script touches,
  * so the unit of storage is not the job but the run: jobs of one queue with consecutive `seq` and
  * `rank` that agree in status, hold, lease and version. Jobs that are added, claimed or finished
- * together move as one value, and a run is cut when its jobs part ways.
+ * together move as one value. A run is cut when its jobs part ways, and lone jobs are joined when
+ * they come to agree.
  *
  * A run's `bodies` are the ids of its jobs, joined, and then a row for each: see `rowOf`. Its `states`
  * are one state that all share, or a state for each, ended by NUL.

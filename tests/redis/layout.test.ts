@@ -14,7 +14,7 @@ import { cursorOf, JOB_STATUSES } from '../../src/store/store.js';
 import { range } from '../support/processes.js';
 import { describeRedis, newNamespace, openQueue, openStore, sharedRedis } from '../support/redis-suite.js';
 
-/** Random commits that make long runs and then cut them, with ranks that fall inside other runs. */
+/** Random commits that make long runs, and cut and join them, with ranks that fall inside other runs. */
 function commits(seed, tables) {
   const below = (bound) => {
     seed = (seed * 48_271) % 2_147_483_647;
@@ -40,8 +40,10 @@ function commits(seed, tables) {
       rankOffset: pick([0, 0, -below(200), below(50)]),
     };
     const payloadOf = () => (below(30) === 0 ? 'x'.repeat(pick([1100, 2000])) : pick(['', 'p\n', '😀']));
-    return range(pick([1, 1, 1, 5, 150])).map(() =>
-      newJob({ ...fields, spec: pick(['', '😀\n']), payload: payloadOf() }),
+    // Jobs that differ from their neighbours are stored alone, until a change joins them.
+    const stateOf = pick([() => '', () => '', (index) => `${index % 2}`]);
+    return range(pick([1, 1, 1, 5, 150])).map((index) =>
+      newJob({ ...fields, state: stateOf(index), spec: pick(['', '😀\n']), payload: payloadOf() }),
     );
   };
   const changes = () => {
@@ -118,6 +120,44 @@ describeRedis('the layout in Redis', () => {
       expect(await server.call('keys', `{${namespace}}*`)).toEqual([`{${namespace}}:meta`]);
     },
   );
+
+  test('jobs of different holds that are released together become runs', async (context) => {
+    const namespace = newNamespace();
+    const store = await open(context, namespace);
+    const jobs = range(100).map((index) =>
+      newJob({
+        status: 'blocked',
+        hold: `group:${index}`,
+        payload: `${index}`.repeat(index === 70 ? 600 : 1),
+      }),
+    );
+    await write(store, ...jobs);
+    const blocked = await store.getJobs(idsOf(jobs), 0);
+    await write(store, ...blocked.map((job) => update(job, { status: 'waiting', hold: '', state: job.id })));
+    // Two runs, each in its status's line and in that of all jobs.
+    expect(await server.call('zcard', `{${namespace}}:lines`)).toBe(4);
+    expect(await store.countJobs('q')).toMatchObject({ waiting: 100, blocked: 0, grouped: 0 });
+    expect(
+      await store.scanJobs({
+        queue: 'q',
+        status: 'waiting',
+        descending: false,
+        limit: 200,
+        payloadLimit: Infinity,
+      }),
+    ).toMatchObject(jobs.map(({ id, payload }) => ({ id, payload, state: id })));
+  });
+
+  test('a lone add and its record land together or not at all', async (context) => {
+    const store = await open(context);
+    const [first, second] = [newJob(), newJob()];
+    const putOf = (key, value) => ({ op: 'put', kind: 'k', key, at: 0, value, version: 0 });
+    expect(await write(store, first, putOf('a', 'first'))).toBe('committed');
+    expect(await write(store, second, putOf('a', 'second'))).toBe('conflict');
+    expect(await write(store, first, putOf('b', 'again'))).toBe('conflict');
+    expect(idsOf(await store.getJobs(idsOf([first, second]), 0))).toEqual([first.id]);
+    expect(await store.scanRecords({ kind: 'k', limit: 9 })).toMatchObject([{ key: 'a', value: 'first' }]);
+  });
 
   test('one commit takes 100,000 jobs', async (context) => {
     const queue = openQueue(context, { url: server.url, namespace: newNamespace() });

@@ -55,6 +55,7 @@ describeRedis('a Redis that is short of memory', () => {
     await server.call('config', 'set', 'maxmemory', 1);
     const full = { code: 'STORE_FULL', retryable: true, message: expect.stringContaining('raise maxmemory') };
     await expect(producer.addJob('job')).rejects.toMatchObject(full);
+    await expect(producer.addJob('job', { unique: 'key' })).rejects.toMatchObject(full);
     await expect(producer.addJobs(jobs(10))).rejects.toMatchObject(full);
     expect((await producer.health()).problems).toEqual([expect.stringContaining('maxmemory')]);
 

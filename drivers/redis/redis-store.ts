@@ -50,9 +50,10 @@ export class RedisStore implements Store {
   async commit(commit: Commit): Promise<CommitReply> {
     const session = this.#primary.current ?? (await this.#primary.session());
     const { script, request, texts, addsJobs } = encodeCommit(commit, this.#names.wakeChannel);
-    const reply = await session.run<CommitScriptReply>(script, request, texts);
-    if (addsJobs && reply[0] !== 'conflict') await this.#replication.confirm(session);
-    return decodeCommit(reply, commit.claim?.payloadLimit ?? 0);
+    const answer = await session.run<CommitScriptReply>(script, request, texts);
+    const reply = decodeCommit(answer, commit.claim?.payloadLimit ?? 0);
+    if (addsJobs && reply.kind !== 'conflict') await this.#replication.confirm(session);
+    return reply;
   }
 
   async getJobs(ids: readonly string[], payloadLimit: number): Promise<StoredJob[]> {

@@ -125,6 +125,10 @@ export class FileStore implements Store {
     return this.#call((tables) => tables.listQueues());
   }
 
+  listKinds(): Promise<string[]> {
+    return this.#call((tables) => tables.listKinds());
+  }
+
   getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]> {
     return this.#call((tables) => tables.getRecords(kind, keys));
   }

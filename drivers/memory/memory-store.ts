@@ -67,6 +67,10 @@ export class MemoryStore implements Store {
     return this.#tables.listQueues();
   }
 
+  async listKinds(): Promise<string[]> {
+    return this.#tables.listKinds();
+  }
+
   async getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]> {
     return this.#tables.getRecords(kind, keys);
   }

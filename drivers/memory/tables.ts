@@ -132,6 +132,10 @@ export class Tables {
     return [...this.#queues.keys()];
   }
 
+  listKinds(): string[] {
+    return [...this.#records.keys()];
+  }
+
   getRecords(kind: string, keys: readonly string[]): StoredRecord[] {
     return keys.flatMap((key) => this.#records.get(kind)?.get(key) ?? []);
   }

@@ -91,6 +91,10 @@ export class RedisStore implements Store {
     return [...new Set(statusesAndQueues.map((field) => field.slice(1)))];
   }
 
+  listKinds(): Promise<string[]> {
+    return this.#run('listKinds', {});
+  }
+
   async getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]> {
     return decodeRecords(kind, await this.#run('getRecords', { kind, keys }));
   }

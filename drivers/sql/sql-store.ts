@@ -128,14 +128,12 @@ export abstract class SqlStore {
     );
   }
 
-  async listQueues(): Promise<string[]> {
-    const text = `SELECT queue FROM ${this.jobsBy('place')} WHERE queue > ? ORDER BY queue LIMIT 1`;
-    const queues: string[] = [];
-    for (;;) {
-      const [row] = await this.select({ text, values: [queues.at(-1) ?? ''] });
-      if (!row) return queues;
-      queues.push(String(row[0]));
-    }
+  listQueues(): Promise<string[]> {
+    return this.#distinct('queue', this.jobsBy('place'));
+  }
+
+  listKinds(): Promise<string[]> {
+    return this.#distinct('kind', this.tables.records);
   }
 
   async getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]> {
@@ -157,5 +155,16 @@ export abstract class SqlStore {
       text: `DELETE FROM ${this.tables.jobs} WHERE seq IN (${seqs.text}) AND status + 0 = ${status}`,
       values: seqs.values,
     };
+  }
+
+  /** The values of the first column of an index, at one seek each. */
+  async #distinct(column: string, table: string): Promise<string[]> {
+    const text = `SELECT ${column} FROM ${table} WHERE ${column} > ? ORDER BY ${column} LIMIT 1`;
+    const found: string[] = [];
+    for (;;) {
+      const [row] = await this.select({ text, values: [found.at(-1) ?? ''] });
+      if (!row) return found;
+      found.push(String(row[0]));
+    }
   }
 }

@@ -50,6 +50,13 @@ export const storeCases: Cases<StoreScene> = {
     assert.deepEqual(await store.listQueues(), [AWKWARD]);
   },
 
+  async 'every kind of record is listed, even one that starts another'({ open }) {
+    const store = await open();
+    const kinds = ['a', 'a ', 'a:b', AWKWARD].sort();
+    await write(store, ...kinds.flatMap((kind) => ['x', 'y'].map((key) => ({ ...record, kind, key }))));
+    assert.deepEqual((await store.listKinds()).sort(), kinds);
+  },
+
   async 'names that differ in case, accents or trailing spaces are different'({ open }) {
     const store = await open();
     const names = ['a', 'A', 'a ', 'á', '😀', '😁'];

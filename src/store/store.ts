@@ -40,6 +40,9 @@ export interface Store {
   /** Names every queue that has a job, in any order. Queues that once had one may be included. */
   listQueues(): Promise<string[]>;
 
+  /** Names every kind that has a record, in any order. Kinds that once had one may be included. */
+  listKinds(): Promise<string[]>;
+
   /** Reads the records that exist among up to 1,000 distinct keys, in any order. */
   getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]>;
 

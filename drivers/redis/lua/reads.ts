@@ -86,6 +86,16 @@ end
 return counts
 `;
 
+export const LIST_KINDS = String.raw`
+local kinds, from = {}, '-'
+while true do
+  local entry = call('ZRANGEBYLEX', RECORD_ORDER, from, '+', 'LIMIT', '0', '1')[1]
+  if not entry then return kinds end
+  local kind = struct.unpack('s', entry)
+  kinds[#kinds + 1], from = kind, '[' .. kind .. '\1'
+end
+`;
+
 export const GET_RECORDS = `
 local fields = {}
 for index, key in ipairs(request.keys) do fields[index] = recordField(request.kind, key) end

@@ -3,7 +3,15 @@ import { appendWith, COMMIT, NOTES } from './commit.js';
 import { EDITS, REWRITES } from './edits.js';
 import { FILING, INSERTS } from './inserts.js';
 import { LINES, SEARCHES } from './lines.js';
-import { COUNT_JOBS, FIRST_BLOCKED, GET_JOBS, GET_RECORDS, SCAN_JOBS, SCAN_RECORDS } from './reads.js';
+import {
+  COUNT_JOBS,
+  FIRST_BLOCKED,
+  GET_JOBS,
+  GET_RECORDS,
+  LIST_KINDS,
+  SCAN_JOBS,
+  SCAN_RECORDS,
+} from './reads.js';
 import { RECORD_WRITES, RECORDS } from './records.js';
 import { REPLIES, RUNS } from './runs.js';
 import { CLAIMS, UPDATES } from './updates.js';
@@ -26,6 +34,7 @@ export const SCRIPTS = {
   firstBlocked: FILED_JOBS + FIRST_BLOCKED,
   countJobs: FILED_JOBS + COUNT_JOBS,
   listQueues: `${FILED_JOBS} return call('HKEYS', COUNTS)`,
+  listKinds: BASICS + LIST_KINDS,
   getRecords: BASICS + BATCHES + RECORDS + GET_RECORDS,
   scanRecords: BASICS + BATCHES + RECORDS + SCAN_RECORDS,
   now: `${BASICS} return clock()`,

@@ -57,7 +57,7 @@ export function createQueue<Jobs = UntypedJobs>(
 ): StoreQueue<Jobs> {
   checkObject('createQueue', options);
   const withUrl = { url: 'sqlite:./jobmap.db', ...options };
-  const scheme = schemeOf(withUrl.url);
+  schemeOf(withUrl.url);
   if (isSqsUrl(withUrl.url)) {
     const queue = new SqsQueueBase<Jobs>(
       honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl),
@@ -65,6 +65,16 @@ export function createQueue<Jobs = UntypedJobs>(
     );
     return refusingStoreMembers(queue, 'SQS');
   }
+  const backEnd = backEndOf(withUrl.url);
+  return new StoreQueue(
+    backEnd,
+    honouredBy(backEnd.name, [...STORE_QUEUE_OPTIONS, ...backEnd.options], withUrl),
+  );
+}
+
+/** The kind of store that a URL names. */
+export function backEndOf(url: unknown): BackEnd {
+  const scheme = schemeOf(url);
   const backEnd = BACK_ENDS.get(scheme);
   if (!backEnd) {
     const known = [...BACK_ENDS.keys(), 'sqs+http', 'sqs+https'].map((each) => `${each}:`).join(', ');
@@ -72,10 +82,7 @@ export function createQueue<Jobs = UntypedJobs>(
       `"url" starts with ${scheme}:, which is no back end. Use the URL of an AWS SQS queue, or one of: ${known}`,
     );
   }
-  return new StoreQueue(
-    backEnd,
-    honouredBy(backEnd.name, [...STORE_QUEUE_OPTIONS, ...backEnd.options], withUrl),
-  );
+  return backEnd;
 }
 
 /** Refuses the options of other back ends, and drops those of them that are `undefined`. */

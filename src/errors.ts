@@ -49,7 +49,7 @@ export type StoreErrorCode =
   | 'STORE_CORRUPT'
   /** The data was written by a newer jobmap. */
   | 'STORE_TOO_NEW'
-  /** Migrations are due and `migrate` is off. */
+  /** Migrations are due and `migrate` is off, or there is no store and `create` is off. */
   | 'STORE_NOT_MIGRATED';
 
 /** The base of every error that jobmap throws. */

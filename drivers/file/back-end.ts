@@ -1,7 +1,7 @@
 import type { BackEnd } from '../../src/store/back-end.js';
 import { wrong } from '../../src/values/checks.js';
 import { pathOf, whichOf } from '../../src/values/url.js';
-import { type LocalSettings, readDurability, readPath } from '../local/settings.js';
+import { type LocalSettings, readCreate, readDurability, readPath } from '../local/settings.js';
 
 /** The settings of a file queue. */
 export interface FileSettings extends LocalSettings {
@@ -26,12 +26,13 @@ const SOURCES = ['url', 'path'] as const;
 
 export const file: BackEnd<FileSettings & FileSource> = {
   name: 'file',
-  options: [...SOURCES, 'durability', 'fileMode', 'dirMode'],
+  options: [...SOURCES, 'durability', 'create', 'fileMode', 'dirMode'],
   prepare(options) {
     const isUrl = whichOf(options, SOURCES) === 'url';
     const target = {
       path: isUrl ? pathOf(options.url, 'file') : readPath(options.path, 'folder'),
       durability: readDurability(options),
+      create: readCreate(options),
       fileMode: readMode('fileMode', options.fileMode, 0o600),
       dirMode: readMode('dirMode', options.dirMode, 0o700) ?? 0o700,
     };

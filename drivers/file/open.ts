@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fullPath } from '../local/full-path.js';
-import type { Durability } from '../local/settings.js';
+import { type Durability, noStoreAt } from '../local/settings.js';
 import { Tables } from '../memory/tables.js';
 import { storeError } from './errors.js';
 import { FileStore } from './file-store.js';
@@ -11,10 +12,12 @@ import { writeSnapshot } from './snapshot.js';
 export interface FileTarget extends Modes {
   readonly path: string;
   readonly durability: Durability;
+  readonly create: boolean;
 }
 
 export async function openFolder(target: FileTarget, namespace: string): Promise<FileStore> {
   const folder = new Folder(join(fullPath(target.path), namespace), target);
+  if (!target.create && !existsSync(folder.path)) throw noStoreAt(folder.path);
   try {
     await folder.make();
     // Processes that start at once may all do this: they make the same two files.

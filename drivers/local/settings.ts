@@ -1,4 +1,5 @@
-import { checkChoice, wrong } from '../../src/values/checks.js';
+import { StoreError } from '../../src/errors.js';
+import { checkBoolean, checkChoice, wrong } from '../../src/values/checks.js';
 
 /** What an accepted job survives. */
 export type Durability = 'power-loss' | 'process-crash';
@@ -10,6 +11,17 @@ export interface LocalSettings {
    * `'process-crash'` adds single jobs faster, and may lose the latest if the machine goes down.
    */
   durability?: Durability | undefined;
+  /** Whether to make the file or folder if it is not there. With `false` that is an error. Default `true`. */
+  create?: boolean | undefined;
+}
+
+export function readCreate({ create = true }: LocalSettings): boolean {
+  return checkBoolean('create', create);
+}
+
+/** The error for a store that is not there, and may not be made. */
+export function noStoreAt(path: string): StoreError {
+  return new StoreError('STORE_NOT_MIGRATED', `There is no store at ${path}. Check the path.`);
 }
 
 export function readDurability({ durability }: LocalSettings): Durability {

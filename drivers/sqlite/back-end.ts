@@ -1,7 +1,7 @@
 import type { BackEnd } from '../../src/store/back-end.js';
 import { wrong } from '../../src/values/checks.js';
 import { pathOf, whichOf } from '../../src/values/url.js';
-import { type LocalSettings, readDurability, readPath } from '../local/settings.js';
+import { type LocalSettings, readCreate, readDurability, readPath } from '../local/settings.js';
 import { readMigrate, type SqlSettings } from '../sql/migrations.js';
 import { isDatabase, type SqliteDatabase } from './database.js';
 
@@ -22,13 +22,14 @@ const SOURCES = ['url', 'path', 'database'] as const;
 
 export const sqlite: BackEnd<SqliteSettings & SqliteSource> = {
   name: 'SQLite',
-  options: [...SOURCES, 'durability', 'migrate'],
+  options: [...SOURCES, 'durability', 'create', 'migrate'],
   prepare(options) {
     const source = SOURCES.some((key) => key in options) ? sourceOf(options) : './jobmap.db';
     const synchronous = readDurability(options) === 'power-loss' ? 'FULL' : 'NORMAL';
     const migrate = readMigrate(options);
+    const create = readCreate(options);
     return async (namespace) =>
-      (await import('./open.js')).openSqlite({ source, synchronous, migrate }, namespace);
+      (await import('./open.js')).openSqlite({ source, synchronous, migrate, create }, namespace);
   },
 };
 

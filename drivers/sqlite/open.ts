@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { missingPackage } from '../../src/errors.js';
 import { fullPath } from '../local/full-path.js';
+import { noStoreAt } from '../local/settings.js';
 import { needsUpgrade, upgradeFrom } from '../sql/migrations.js';
 import { Connection } from './connection.js';
 import type { SqliteConstructor, SqliteDatabase } from './database.js';
@@ -12,14 +14,16 @@ export interface SqliteTarget {
   readonly source: string | SqliteDatabase;
   readonly synchronous: 'FULL' | 'NORMAL';
   readonly migrate: boolean;
+  readonly create: boolean;
 }
 
 export async function openSqlite(
-  { source, synchronous, migrate }: SqliteTarget,
+  { source, synchronous, migrate, create }: SqliteTarget,
   namespace: string,
 ): Promise<SqliteStore> {
   const isOwn = typeof source === 'string';
   const path = isOwn ? fileOf(source) : '';
+  if (isOwn && !create && !existsSync(path)) throw noStoreAt(path);
   const Database = isOwn ? await loadClient() : undefined;
   let database: SqliteDatabase | undefined;
   try {

@@ -27,6 +27,19 @@ export function gateKind(queue: string): string {
   return `gate:${queue}`;
 }
 
+/** One gate for a group that had one in each of two stores: the seats and starts of both, and where they differ, the first's settings. */
+export function joinGates(first: StoredRecord, second: StoredRecord): StoredRecord {
+  const [a, b] = [JSON.parse(first.value) as StoredGate, JSON.parse(second.value) as StoredGate];
+  const joined: StoredGate = {
+    ...b,
+    ...a,
+    ready: [...new Map([...(a.ready ?? []), ...(b.ready ?? [])])],
+    running: [...new Set([...(a.running ?? []), ...(b.running ?? [])])],
+    starts: [...(a.starts ?? []), ...(b.starts ?? [])].sort(([one], [other]) => one - other),
+  };
+  return { ...first, at: Math.max(first.at, second.at), value: JSON.stringify(joined) };
+}
+
 /** Reads the gates of groups. A group that has none gets a new one. */
 export async function readGates(
   link: Link,

@@ -4,6 +4,9 @@ import type { StoredRecord } from '../store/store.js';
 import { checkInteger, checkKeys, checkName, wrong } from '../values/checks.js';
 import type { Counter } from './counter.js';
 
+/** Starts the kind of a set of plugin records. Its name follows. */
+export const PLUGIN_KIND = 'plugin:';
+
 /** A value that a plugin keeps in the store. */
 export interface PluginRecord<Value> {
   readonly key: string;
@@ -31,7 +34,7 @@ export class Records<Value = unknown> {
   /** @internal */
   constructor(counter: Counter, name: string) {
     this.#counter = counter;
-    this.#kind = `plugin:${checkName('name', name)}`;
+    this.#kind = PLUGIN_KIND + checkName('name', name);
   }
 
   /** The record, or `null`. With `tx` it is read inside your transaction, and locked until that ends. */

@@ -1,11 +1,12 @@
 import { Alarm } from '../values/timers.js';
 import type { WorkerListener } from './driver.js';
 import { type Engine, inBackground } from './engine.js';
+import { requireUnfenced } from './fence.js';
 import { OwnRecord } from './own-record.js';
 import { forgetWorkers, type Heartbeat, recoverJobs, WORKER_KIND } from './recovery.js';
 
 /** The kind of the records whose `at` says when a queue is next to be swept. */
-const SWEEP_KIND = 'sweep';
+export const SWEEP_KIND = 'sweep';
 const MISSED_BEATS = 3;
 const FORGET_EVERY_MS = 60_000;
 
@@ -52,6 +53,7 @@ export class Attendance {
     await this.#inOrder(async () => {
       const { link, clerk, host } = this.#engine;
       if (!this.#stopWatching) {
+        await requireUnfenced(link);
         await this.#announce();
         this.#stopWatching = link.store.watch((queue) => {
           clerk.hint(queue);

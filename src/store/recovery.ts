@@ -101,7 +101,7 @@ async function allHolders(engine: Engine): Promise<Set<string>> {
   return holders;
 }
 
-function heartbeatOf(record: StoredRecord): Heartbeat {
+export function heartbeatOf(record: StoredRecord): Heartbeat {
   return JSON.parse(record.value) as Heartbeat;
 }
 

@@ -19,6 +19,7 @@ import type {
 } from './driver.js';
 import { type Engine, inBackground, type StoreHost } from './engine.js';
 import type { Features } from './features.js';
+import { requireUnfenced } from './fence.js';
 import { isTied, type JobState } from './job-data.js';
 import { Link, PAGE } from './link.js';
 import { Retention } from './retention.js';
@@ -91,7 +92,8 @@ export class StoreDriver implements Driver<Holding> {
   ): Promise<StoreDriver> {
     const driver = new StoreDriver(store, host, featuresOn);
     try {
-      await driver.engine.link.readClock();
+      const { link } = driver.engine;
+      await Promise.all([link.readClock(), requireUnfenced(link)]);
     } catch (error) {
       await store.close();
       throw error;

@@ -7,7 +7,7 @@ import type { FinishedStatus } from './store.js';
 import { isFinished, stateOf } from './transitions.js';
 
 /** The kind of the records that say: this process may not have seen jobs that ended since `at`. */
-const WAITER_KIND = 'waiter';
+export const WAITER_KIND = 'waiter';
 const RENEW_MS = 1000;
 /** A process that has not looked for this long no longer holds back trimming. */
 const FORGET_WAITER_MS = 120_000;

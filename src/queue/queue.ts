@@ -6,7 +6,7 @@ import { type Duration, parseDuration } from '../values/duration.js';
 import { newId } from '../values/id.js';
 import { Crew, DEFAULT_GRACE_MS } from '../worker/crew.js';
 import type { Handler, HandlerOptions, Handlers } from '../worker/handlers.js';
-import type { ExecContext } from '../worker/job.js';
+import type { ExecContext, Job } from '../worker/job.js';
 import type { ReservedJob, ReserveOptions } from '../worker/pull.js';
 import type { WorkOptions } from '../worker/work-options.js';
 import { Connection } from './connection.js';
@@ -212,6 +212,23 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     const api = this.#plugins.install([plugin], this) as Api;
     if (this.isRunning) this.ready().catch((error) => this.#setup.events.report(error));
     return api;
+  }
+
+  /**
+   * What `jobmap/isolate` needs to run this object's handlers with no worker.
+   *
+   * @internal
+   */
+  backstage(): {
+    setup: Setup;
+    connect(): Promise<Driver>;
+    handlerOf(name: string): ((job: Job) => unknown) | undefined;
+  } {
+    return {
+      setup: this.#setup,
+      connect: () => this.connect(),
+      handlerOf: (name) => this.#crew.handlers.get(name)?.handle,
+    };
   }
 
   /** For subclasses: sets up the plugins of the options. */

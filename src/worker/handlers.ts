@@ -28,6 +28,11 @@ export interface Station {
   hasBacklog: boolean;
 }
 
+/** A station with a user's handler, which needs only the job. */
+interface HandlerStation extends Station {
+  handle(job: Job): unknown;
+}
+
 /** Where a worker finds handlers. */
 export interface Stations {
   /** The most jobs that the handlers can run at once. */
@@ -38,9 +43,9 @@ export interface Stations {
 /** The handlers set on a queue. */
 export class HandlerTable implements Stations {
   capacity = 0;
-  readonly #stations = new Map<string, Station>();
+  readonly #stations = new Map<string, HandlerStation>();
 
-  get(name: string): Station | undefined {
+  get(name: string): HandlerStation | undefined {
     return this.#stations.get(name);
   }
 

@@ -66,7 +66,7 @@ export type ExecContext<Jobs> = {
 }[JobName<Jobs>];
 
 /** What a step of a graph returns when its `when` says no. */
-export const SKIPPED: unique symbol = Symbol('skipped');
+export const SKIPPED: unique symbol = Symbol.for('jobmap.skipped');
 
 /** What `job.snooze` gives to be thrown. */
 export class Snooze extends QueueError {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
-const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins))/.test(path);
+const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|isolate|plugins))/.test(path);
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
 const entry = Object.fromEntries(
   Object.keys(exports)
@@ -36,10 +36,10 @@ const devalueLicence: Plugin = {
 };
 
 export default defineConfig({
-  entry,
+  entry: { ...entry, cli: 'src/cli/bin.ts' },
   format: ['esm', 'cjs'],
   target: 'node20',
-  dts: true,
+  dts: { entry },
   clean: true,
   // Without it, each CommonJS entry point would have its own copy of the error classes.
   splitting: true,
@@ -49,5 +49,9 @@ export default defineConfig({
   skipNodeModulesBundle: true,
   // It is an ES module only, which Jest cannot require.
   noExternal: ['devalue'],
+  // The command is only an ES module.
+  esbuildOptions(options, { format }) {
+    if (format === 'cjs') options.entryPoints = entry;
+  },
   plugins: [requireOnly, devalueLicence],
 });

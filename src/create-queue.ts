@@ -57,7 +57,6 @@ export function createQueue<Jobs = UntypedJobs>(
 ): StoreQueue<Jobs> {
   checkObject('createQueue', options);
   const withUrl = { url: 'sqlite:./jobmap.db', ...options };
-  schemeOf(withUrl.url);
   if (isSqsUrl(withUrl.url)) {
     const queue = new SqsQueueBase<Jobs>(
       honouredBy('SQS', [...QUEUE_OPTIONS, ...SQS_OPTIONS], withUrl),

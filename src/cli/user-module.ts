@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '../errors.js';
+import { isQueue } from '../queue/backstage.js';
 import type { StoreQueue } from '../queue/store-queue.js';
 import { Failure } from './exit.js';
 
@@ -28,12 +29,7 @@ export async function loadQueue(path: string): Promise<StoreQueue> {
     : { ...loaded, ...Object(loaded.default) };
   const all = [...new Set(Object.values(exported).filter(isQueue))];
   const queue = [exported.default, exported.queue].find(isQueue) ?? (all.length === 1 ? all[0] : undefined);
-  if (queue) return queue;
+  if (queue) return queue as StoreQueue;
   const found = all.length > 0 ? 'several queues' : 'no queue';
   throw new Failure('usage', `${path} exports ${found}. Write: export default queue`);
-}
-
-/** Not `instanceof`: the module may have its own copy of jobmap. */
-function isQueue(value: unknown): value is StoreQueue {
-  return typeof (value as StoreQueue | null)?.backstage === 'function';
 }

@@ -5,6 +5,7 @@
  */
 import { fileURLToPath } from 'node:url';
 import { OptionError, UnsupportedError } from '../errors.js';
+import { backstageOf, isQueue } from '../queue/backstage.js';
 import type { AnyJobs } from '../queue/plugins.js';
 import type { Queue } from '../queue/queue.js';
 import { checkInteger, checkKeys, wrong } from '../values/checks.js';
@@ -41,7 +42,7 @@ export async function isolate(
 ): Promise<void> {
   checkKeys('isolate', options, ['program', 'killAfter', 'maxJobs', 'maxMemoryMb']);
   const all = [queues].flat() as Queue[];
-  if (all.length === 0 || all.some((queue) => typeof queue?.backstage !== 'function'))
+  if (all.length === 0 || all.some((queue) => !isQueue(queue)))
     throw wrong('queues', 'a queue, or a list of them', queues);
   if (all.some((queue) => queue.isRunning)) throw new OptionError('Call isolate() before run() or drain().');
   if (process.env[PARENT_VARIABLE] === String(process.ppid)) {
@@ -58,7 +59,7 @@ export async function isolate(
   pool.giveBack(await pool.take());
   let started = 0;
   for (const [index, queue] of all.entries()) {
-    const { setup, connect } = queue.backstage();
+    const { setup, driver } = backstageOf(queue);
     queue.use({
       name: 'isolate',
       setup() {
@@ -75,7 +76,7 @@ export async function isolate(
         );
       },
       async start() {
-        if ((await connect()).traits.name === 'memory')
+        if ((await driver()).traits.name === 'memory')
           throw new UnsupportedError(
             'Jobs that an isolated handler adds to a memory queue would be lost. Use SQLite.',
           );

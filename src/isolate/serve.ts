@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf, QueueError } from '../errors.js';
+import { backstageOf } from '../queue/backstage.js';
 import type { Queue } from '../queue/queue.js';
 import { perform } from '../worker/invoke.js';
 import { SKIPPED } from '../worker/job.js';
@@ -27,12 +28,12 @@ export function serveParent(queues: readonly Queue[], parent: number): void {
   const run = async (assignment: Assignment): Promise<Outcome> => {
     const queue = queues[assignment.owner];
     const { name } = assignment.fields;
-    const handler = queue?.backstage().handlerOf(name);
+    const handler = queue && backstageOf(queue).handlerOf(name);
     if (!queue || !handler) {
       const message = `The isolated process has no handler for "${name}". Set all handlers before one call of isolate().`;
       throw new QueueError('MISSING_HANDLER', message, { retryable: true });
     }
-    const { setup } = queue.backstage();
+    const { setup } = backstageOf(queue);
     remote = new RemoteJob(assignment, setup, send);
     const { job } = remote;
     // A plugin's middleware may rely on its `start`. Without any, the child connects only if a handler asks.

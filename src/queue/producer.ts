@@ -14,7 +14,15 @@ import { validate } from './schemas.js';
 
 /** A job on its way to the store. Push middleware may change its payload, `meta` and options. */
 export type PushContext<Jobs> = NamedPayload<Jobs> &
-  JobOptions & { readonly id: string; readonly source: PushSource; readonly tx: unknown; meta: Meta };
+  JobOptions & {
+    readonly id: string;
+    readonly source: PushSource;
+    readonly tx: unknown;
+    /** All jobs of the call, which are stored together. Each of them gets this same array. */
+    readonly batch: readonly { readonly id: string; readonly name: string; readonly queue: string }[];
+    queue: string;
+    meta: Meta;
+  };
 
 /** What adds a job. For a schedule it is the pattern of all its jobs, which passes once, when it is set. */
 export type PushSource = 'add' | 'workflow' | 'schedule';
@@ -26,7 +34,9 @@ export interface Route {
   /** It throws rather than give a promise, and does so before anything is written. */
   readonly isSync?: boolean;
   /** Stores the jobs, in place of the driver's own `push`. */
-  push?(jobs: readonly NewJob[], driver: Driver): Promise<void> | void;
+  push?(jobs: readonly NewJob[], driver: Driver): Promise<Duplicates> | Duplicates;
+  /** The ids of the jobs, where the caller has chosen them. */
+  readonly ids?: readonly (string | undefined)[];
 }
 
 /** The payload and options of a job, as the user gave them. */
@@ -75,9 +85,9 @@ export class Producer {
         `addJobs takes at most ${MAX_JOBS} jobs in one call, but got ${jobs.length}. Split them.`,
       );
     }
-    const drafts = eachJob(jobs, (job) => {
+    const drafts = eachJob(jobs, (job, index) => {
       checkKeys('A job', job, BULK_JOB_KEYS);
-      return this.#draft(job.name, job);
+      return this.#draft(job.name, job, route.ids?.[index]);
     });
     if (drafts.length === 0 && !route.push) return [];
     return whenReady(this.#add(drafts, route), (duplicates) =>
@@ -90,9 +100,9 @@ export class Producer {
     await settlesWithin(Promise.allSettled(this.#underway), FLUSH_PATIENCE_MS);
   }
 
-  #draft(name: string, request: JobRequest): Draft {
+  #draft(name: string, request: JobRequest, id = newId()): Draft {
     if (name !== this.#lastName || name === undefined) this.#lastName = checkName('name', name);
-    return { id: newId(), name, request };
+    return { id, name, request };
   }
 
   #add(drafts: readonly Draft[], route: Route): Promise<Duplicates> | Duplicates {
@@ -137,6 +147,11 @@ export class Producer {
       isDecided = true;
       stored.reject(error);
     };
+    const batch = drafts.map(({ id, name, request }) => ({
+      id,
+      name,
+      queue: request.queue ?? this.#setup.defaults.of(name).placement.queue,
+    }));
     const runs = drafts.map(async ({ id, name, request }, index) => {
       const arrive = (): Promise<string> => {
         arrived[index] = { id, name, request: context };
@@ -156,6 +171,8 @@ export class Producer {
         name,
         source: route.source,
         tx: route.tx,
+        batch,
+        queue: batch[index]?.queue as string,
         meta: { ...request.meta },
       };
       await runChain(entries, context, arrive);

@@ -1,14 +1,15 @@
-import { UnsupportedError } from '../errors.js';
+import { type QueueError, UnsupportedError } from '../errors.js';
 import type { Driver, DriverHost } from '../store/driver.js';
 import { DEFAULT_TTR_MS } from '../store/job-data.js';
-import { checkKeys, checkObject, wrong } from '../values/checks.js';
+import { checkInteger, checkKeys, checkObject, wrong } from '../values/checks.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { newId } from '../values/id.js';
 import { Crew, DEFAULT_GRACE_MS } from '../worker/crew.js';
 import type { Handler, HandlerOptions, Handlers } from '../worker/handlers.js';
-import type { ExecContext, Job } from '../worker/job.js';
+import type { ExecContext } from '../worker/job.js';
 import type { ReservedJob, ReserveOptions } from '../worker/pull.js';
 import type { WorkOptions } from '../worker/work-options.js';
+import { openBackstage } from './backstage.js';
 import { Connection } from './connection.js';
 import type { AnyEvent, EventName, QueueEvents } from './events.js';
 import type { JobName, PayloadField, PayloadOf, UntypedJobs } from './job-map.js';
@@ -84,6 +85,13 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.#connection = new Connection(() => open(host, setup, handles), this.#plugins);
     this.#producer = new Producer(setup, push, this.#connection);
     this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, this.workerId);
+    openBackstage(this, {
+      handlerOf: (name) => this.#crew.handlers.get(name)?.handle,
+      setup,
+      driver: () => this.#connection.driver(),
+      submit: (jobs, route) => this.submit(jobs, route),
+      drainFrom: (...work) => this.drainFrom(...work),
+    });
     this.install(options.plugins);
   }
 
@@ -168,6 +176,13 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     this.#crew.quiet();
   }
 
+  /** Starts no job while this many run, whatever the `concurrency`. `null` lifts that. */
+  throttle(concurrency: number | null): void {
+    this.#crew.handlers.ceiling =
+      concurrency === null ? Infinity : checkInteger('concurrency', concurrency, 1);
+    this.#crew.unpark();
+  }
+
   /** Takes no more jobs and waits for running ones. Those left after the grace are aborted and handed back. */
   async stop(options: StopOptions = {}): Promise<void> {
     await this.#crew.stop(graceOf(options));
@@ -214,21 +229,9 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     return api;
   }
 
-  /**
-   * What `jobmap/isolate` needs to run this object's handlers with no worker.
-   *
-   * @internal
-   */
-  backstage(): {
-    setup: Setup;
-    connect(): Promise<Driver>;
-    handlerOf(name: string): ((job: Job) => unknown) | undefined;
-  } {
-    return {
-      setup: this.#setup,
-      connect: () => this.connect(),
-      handlerOf: (name) => this.#crew.handlers.get(name)?.handle,
-    };
+  /** For plugins: emits an `error` event, for a failure that has no caller to throw to. */
+  report(error: QueueError): void {
+    this.#setup.events.report(error);
   }
 
   /** For subclasses: sets up the plugins of the options. */

@@ -2,7 +2,9 @@ import { messageOf, QueueError, SerializationError } from '../errors.js';
 
 /** How the wait between attempts grows. */
 export interface BackoffSpec {
-  readonly type: 'fixed' | 'linear' | 'exponential';
+  readonly type: 'fixed' | 'linear' | 'exponential' | 'polynomial';
+  /** The base of an exponential wait, or the power of a polynomial one. Default 2. */
+  readonly factor?: number | undefined;
   readonly delayMs: number;
   readonly maxMs: number;
   readonly jitter: number;
@@ -35,6 +37,10 @@ export interface JobSpec {
   readonly deadline?: number | undefined;
   /** The job's unique key. */
   readonly unique?: string | undefined;
+  /** Where that key is held, if not in the job's queue. */
+  readonly uniqueIn?: string | undefined;
+  /** What the protocol that brought the job keeps with it. The core never reads it. */
+  readonly envelope?: unknown;
   /** The schedule that made the job, and the time it was meant for. */
   readonly tick?: { readonly schedule: string; readonly at: number } | undefined;
   readonly step?: StepTie | undefined;
@@ -48,6 +54,8 @@ export interface StoredError {
   readonly message: string;
   readonly code?: string | undefined;
   readonly stack?: string | undefined;
+  /** What a worker in another language said of it. */
+  readonly details?: unknown;
   readonly attempt: number;
   readonly at: number;
 }
@@ -69,6 +77,8 @@ export interface JobState {
   readonly leaseUntil?: number | undefined;
   /** An operator gave it new attempts, so its `expiresAt` no longer holds. */
   readonly replayed?: true | undefined;
+  /** When it became or becomes due, unless that is when it was added. */
+  readonly dueAt?: number | undefined;
   readonly startedAt?: number | undefined;
   readonly errors?: readonly StoredError[] | undefined;
   readonly progress?: string | undefined;
@@ -92,6 +102,8 @@ export interface JobState {
   readonly signals?: Readonly<Record<string, readonly [at: number, data: string]>> | undefined;
   /** The signal that it is waiting for. */
   readonly awaits?: string | undefined;
+  /** What the protocol of its worker keeps with it. The core never reads it. */
+  readonly envelope?: unknown;
 }
 
 /** The time to run of a job that names none. */
@@ -134,7 +146,7 @@ const SPEC_SHAPE: Shape = {
 // biome-ignore format: compact
 const STATE_SHAPE: Shape = {
   failures: isCount, crashes: isCount, handBacks: isCount, strikes: isCount, soloStrikes: isCount,
-  leaseUntil: isCount, startedAt: isCount, errors: isErrors, progress: isText, meta: isText, result: isText,
+  leaseUntil: isCount, dueAt: isCount, startedAt: isCount, errors: isErrors, progress: isText, meta: isText, result: isText,
 };
 
 /** Reads a stored spec. Throws a `SerializationError` if it is damaged. */
@@ -204,14 +216,16 @@ export function expired(): QueueError {
 
 /** The state's error history with one more entry. Only the latest 20 are kept, and long texts are cut. */
 export function withError(state: JobState, thrown: unknown, now: number): StoredError[] {
-  const { name, code, stack } = Object(thrown) as Record<string, unknown>;
+  const { name, code, stack, cause } = Object(thrown) as Record<string, unknown>;
   const cut = (text: unknown): string | undefined =>
     typeof text === 'string' || typeof text === 'number' ? String(text).slice(0, MAX_ERROR_TEXT) : undefined;
   const error: StoredError = {
     name: cut(name) ?? 'Error',
     message: messageOf(thrown).slice(0, MAX_ERROR_TEXT),
     code: cut(code),
-    stack: cut(stack),
+    stack: cut(stack)?.concat(
+      cause === undefined ? '' : `\nCaused by: ${cut((cause as Error | null)?.stack ?? messageOf(cause))}`,
+    ),
     attempt: attemptOf(state),
     at: now,
   };

@@ -1,5 +1,5 @@
 import type { UntypedJobs } from '../queue/job-map.js';
-import { type MiddlewareChain, runChain } from '../queue/middleware.js';
+import { firstFor, type MiddlewareChain, runChain } from '../queue/middleware.js';
 import type { Setup } from '../queue/queue-options.js';
 import { validate } from '../queue/schemas.js';
 import { whenReady } from '../values/when-ready.js';
@@ -20,8 +20,9 @@ export function invoke(execution: Execution, station: Station, chain: ExecChain)
 /** Calls a job's handler inside the exec middleware, with the payload that its schema gives. */
 export function perform(job: ExecContext<UntypedJobs>, setup: Setup, chain: ExecChain, call: Call): unknown {
   const entries = chain.entries();
-  if (entries.length === 0) return handle(job, setup, call);
-  return runChain(entries, job, () => handle(job, setup, call));
+  const depth = entries.length === 0 ? 0 : firstFor(entries, job);
+  if (depth === entries.length) return handle(job, setup, call);
+  return runChain(entries, job, () => handle(job, setup, call), depth);
 }
 
 function handle(job: ExecContext<UntypedJobs>, setup: Setup, call: Call): unknown {

@@ -1,3 +1,4 @@
+import { backstageOf } from '../../queue/backstage.js';
 import type { StoreQueue } from '../../queue/store-queue.js';
 import { PAGE } from '../../store/link.js';
 import { heartbeatOf, WORKER_KIND } from '../../store/recovery.js';
@@ -38,7 +39,7 @@ export function doctor(flags: Flags): Promise<void> {
 
 async function* examine(flags: Flags, queue: StoreQueue): AsyncGenerator<Finding> {
   await queue.ready();
-  const driver = await queue.backstage().connect();
+  const driver = await backstageOf(queue).driver();
   const { name } = driver.traits;
   if (!('engine' in driver)) return yield { level: 'ok', message: `${name} answers.` };
   const { link } = (driver as StoreDriver).engine;

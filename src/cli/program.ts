@@ -58,6 +58,20 @@ function addWorking(program: Command): void {
     .option('--quiet', 'log no line for a job that is done')
     .addOption(new Option('--supervised').hideHelp())
     .action(lazy(() => import('./commands/work.js'), 'work'));
+  program
+    .command('serve')
+    .description('serve the HTTP API and the dashboard')
+    .option('--port <port>', '0 takes a free one (default: 8080)', integer)
+    .option('--host <host>', 'the address to listen on; any but loopback needs a token (default: 127.0.0.1)')
+    .option('--token <token>', 'lets its bearer do anything (default: JOBMAP_TOKEN)')
+    .option('--read-token <token>', 'lets its bearer read (default: JOBMAP_READ_TOKEN)')
+    .option('--hosts <names>', 'the host names that requests may use', list)
+    .option('--base-path <path>', 'the path under which a proxy passes requests on')
+    .option(
+      '--keep <duration>',
+      'how long to keep done and cancelled jobs, or forever (default: 24h, 10,000 a queue)',
+    )
+    .action(lazy(() => import('./commands/serve.js'), 'serve'));
 }
 
 function withFilter(command: Command): Command {

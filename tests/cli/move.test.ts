@@ -132,9 +132,8 @@ describe('move', () => {
     const { url, to, bare, source, target } = stores(context);
     const filled = await fill(source);
     const [from, into] = [await bare(url), await bare(to)];
-    let second = null;
     const overtake = async ({ writes }) => {
-      if (writes[0].op === 'delete') second ??= await moveJobs(from, into, () => {});
+      if (writes[0].op === 'delete') await moveJobs(from, into, () => {});
     };
     await expect(moveJobs(watched(from, overtake), into, () => {})).rejects.toThrow('Another "jobmap move"');
     await expectWhole(target, filled);

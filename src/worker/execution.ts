@@ -1,11 +1,4 @@
-import {
-  JobCancelledError,
-  LeaseLostError,
-  messageOf,
-  QueueError,
-  TimeoutError,
-  UnsupportedError,
-} from '../errors.js';
+import { JobCancelledError, LeaseLostError, QueueError, TimeoutError, UnsupportedError } from '../errors.js';
 import { callbackFailed } from '../queue/events.js';
 import type { Meta } from '../queue/job-map.js';
 import type { Setup } from '../queue/queue-options.js';
@@ -18,16 +11,14 @@ import {
   lenient,
   parseSpec,
   parseState,
-  withError,
 } from '../store/job-data.js';
-import { parseDuration } from '../values/duration.js';
 import { timeOfId } from '../values/id.js';
 import { type Deferred, deferred } from '../values/timers.js';
 import { whenReady } from '../values/when-ready.js';
 import type { Station } from './handlers.js';
-import { SKIPPED, Snooze } from './job.js';
+import { SKIPPED, type Snooze } from './job.js';
 import type { Outgoing } from './outbox.js';
-import { backoffMs, DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, shouldRetry } from './retry.js';
+import { afterThrow, doneState } from './outcomes.js';
 
 /** What an execution needs of its worker. */
 export interface ExecutionHost {
@@ -140,38 +131,16 @@ export class Execution {
       this.fail(new QueueError('ROLLED_BACK', message, { retryable: true }));
     } else {
       this.#outcome = result === SKIPPED ? undefined : result;
-      this.#end('done', this.#doneState(result), 0);
+      this.#end('done', doneState(this, result), 0);
     }
   }
 
   /** The handler threw, or the attempt failed for it. */
   fail(thrown: unknown): void {
     if (this.hasEnded) return;
-    if (thrown instanceof Snooze) {
-      this.#end('again', this.#clearedState(), thrown.delayMs);
-      return;
-    }
     if (this.station) this.#durationMs = performance.now() - this.startedAt;
-    const { attempt, spec, state } = this;
-    const defaults = this.setup.defaults.of(this.reservation.name).plan.spec;
-    const attempts = spec.attempts ?? defaults.attempts ?? DEFAULT_ATTEMPTS;
-    const nonRetryableErrors = spec.nonRetryableErrors ?? defaults.nonRetryableErrors ?? [];
-    const failed = {
-      ...this.#clearedState(),
-      failures: attempt,
-      errors: withError(state, thrown, Date.now()),
-    };
-    const willRetry = shouldRetry(attempt, thrown, { attempts, nonRetryableErrors });
-    const error =
-      typeof (thrown as Error | null)?.stack === 'string'
-        ? thrown
-        : new Error(messageOf(thrown), { cause: thrown });
-    this.#end(
-      willRetry ? 'again' : 'failed',
-      failed,
-      willRetry ? this.#backoffMs(thrown) : 0,
-      error as Error,
-    );
+    const { outcome, state, delayMs, error } = afterThrow(this, thrown);
+    this.#end(outcome, state, delayMs, error);
   }
 
   timeOut(): void {
@@ -247,7 +216,7 @@ export class Execution {
     const complete = (): Promise<void> | void => {
       if (this.hasEnded) throw this.#errorFor('lost');
       return whenReady(
-        completeWithin.call(driver, tx, this.reservation, this.#doneState(result)),
+        completeWithin.call(driver, tx, this.reservation, doneState(this, result)),
         (wasCommitted) => {
           this.#wasCommitted = wasCommitted;
           this.#outcome = result;
@@ -368,37 +337,6 @@ export class Execution {
     amending.catch((error: QueueError) => this.hasEnded || this.setup.events.report(error));
     this.#amending = amending;
     return amending;
-  }
-
-  #doneState(result: unknown): JobState {
-    const state = this.#clearedState();
-    if (result === undefined) return state;
-    if (result === SKIPPED) return { ...state, skipped: true };
-    try {
-      return { ...state, result: this.setup.codec.encode('result', result) };
-    } catch (error) {
-      const { id, name } = this.reservation;
-      (error as QueueError).message = `Job ${id} ("${name}") is done, with no result. ${messageOf(error)}`;
-      this.setup.events.report(error as QueueError);
-      return state;
-    }
-  }
-
-  /** A run that came to an end of its own has shown that the job does not kill its process. */
-  #clearedState(): JobState {
-    return this.state.strikes ? { ...this.state, strikes: undefined, soloStrikes: undefined } : this.state;
-  }
-
-  #backoffMs(thrown: unknown): number {
-    const { backoffFunction, plan } = this.setup.defaults.of(this.reservation.name);
-    if (backoffFunction && !this.spec.backoff) {
-      try {
-        return parseDuration('backoff', backoffFunction(this.attempt, thrown));
-      } catch (error) {
-        this.setup.events.report(callbackFailed('The "backoff" function', error));
-      }
-    }
-    return backoffMs(this.spec.backoff ?? plan.spec.backoff ?? DEFAULT_BACKOFF, this.attempt, Math.random());
   }
 
   #abort(reason: QueueError): void {

@@ -28,7 +28,14 @@ export {
 } from './errors.js';
 export type { LimitOptions, LimitScope, Limits, LimitValues, RateOptions } from './limits/limits.js';
 export type { JobDefaults } from './queue/defaults.js';
-export type { AnyEvent, EventName, JobEvent, QueueEvents, WorkerEvent } from './queue/events.js';
+export type {
+  AnyEvent,
+  EventName,
+  JobEvent,
+  OperationEvent,
+  QueueEvents,
+  WorkerEvent,
+} from './queue/events.js';
 export type { Health } from './queue/health.js';
 export type { JobFilter, JobPage, ListOptions, PageOptions, QueueScope } from './queue/job-filter.js';
 export type { JobDetails, JobError, JobInfo } from './queue/job-info.js';

@@ -20,12 +20,24 @@ export interface WorkerEvent {
   readonly concurrency: number;
 }
 
+/** A change that was made through this queue object's operating calls. */
+export interface OperationEvent {
+  readonly operation: 'replay' | 'remove' | 'replayAll' | 'purge' | 'pause' | 'resume';
+  /** For `replay` and `remove`: the job. */
+  readonly id?: string;
+  /** For the others. */
+  readonly queue?: string;
+  readonly group?: string | undefined;
+  /** For `replayAll` and `purge`: how many jobs. */
+  readonly count?: number;
+}
+
 /** Each event of a queue, with what its listeners get. Events tell what this queue object did. */
 export interface QueueEvents<Jobs> {
   /** The job passed its checks and middleware, and is about to be stored. */
   beforePush: JobEvent<Jobs>;
-  /** The job is stored. `duplicate` tells that an existing job stands in for it. */
-  afterPush: JobEvent<Jobs, { duplicate: boolean }>;
+  /** The job is stored. `duplicate` tells that an existing job stands in for it, and `inTransaction` that it may yet be rolled back. */
+  afterPush: JobEvent<Jobs, { duplicate: boolean; inTransaction: boolean }>;
   /** An attempt is about to start. On a store, `waitMs` is how long the job had been due when it was taken. */
   beforeExec: JobEvent<Jobs, { attempt: number; waitMs: number | undefined }>;
   /** The job is stored as `done`. */
@@ -48,6 +60,8 @@ export interface QueueEvents<Jobs> {
   afterCancel: JobEvent<Jobs>;
   /** The job was taken from a worker that is gone or overdue. */
   afterRecover: JobEvent<Jobs, { willRetry: boolean }>;
+  /** A job was replayed or removed, or a queue was replayed, purged, paused or resumed. */
+  afterOperation: OperationEvent;
   /** A handler reported progress. */
   progress: JobEvent<Jobs, { progress: unknown }>;
   /** `run` or `drain` began to work. */
@@ -67,7 +81,7 @@ export type AnyEvent<Jobs> = { [Name in EventName]: [name: Name, event: QueueEve
 // biome-ignore format: compact
 const EVENT_NAMES: readonly string[] = [
   'beforePush', 'afterPush', 'beforeExec', 'afterExec', 'afterError', 'afterFail', 'afterCancel', 'afterRecover',
-  'progress', 'workerStart', 'workerStop', 'error',
+  'afterOperation', 'progress', 'workerStart', 'workerStop', 'error',
 ] satisfies EventName[];
 
 type Listener = (...args: never[]) => unknown;

@@ -58,7 +58,7 @@ export class Producer {
   readonly #setup: Setup;
   readonly #chain: MiddlewareChain<PushContext<UntypedJobs>>;
   readonly #connection: Connection;
-  /** Adds that are in a schema or middleware, where the driver does not know of them. */
+  /** Adds that are in a schema or middleware, where the driver does not know of them, or whose event plugins must hear before they stop. */
   readonly #underway = new Set<Promise<unknown>>();
   #lastName: string | undefined;
 
@@ -110,8 +110,7 @@ export class Producer {
     if (!route.isSync) {
       const adding =
         checks?.then(() => this.#throughMiddleware(drafts, route)) ?? this.#throughMiddleware(drafts, route);
-      this.#underway.add(adding);
-      return adding.finally(() => this.#underway.delete(adding));
+      return this.#track(adding);
     }
     checks?.catch(() => 'the caller gets the error below');
     throw new UnsupportedError(
@@ -224,14 +223,21 @@ export class Producer {
       push ? push(jobs, open) : open.push(jobs, tx);
     const pushed = driver instanceof Promise ? driver.then(send) : send(driver);
     if (!isAnnounced || !events.has('afterPush')) return pushed;
-    return whenReady(pushed, (duplicates) => {
+    const announcing = whenReady(pushed, (duplicates) => {
       for (const [index, job] of jobs.entries()) {
+        const { name, queue, payload } = eventOf(job, index);
         const id = idOf(job, duplicates);
         const duplicate = id !== job.id && job.unique !== undefined;
-        events.emit('afterPush', { ...eventOf(job, index), id, duplicate });
+        events.emit('afterPush', { id, name, queue, payload, duplicate, inTransaction: tx !== undefined });
       }
       return duplicates;
     });
+    return announcing instanceof Promise ? this.#track(announcing) : announcing;
+  }
+
+  #track(adding: Promise<Duplicates>): Promise<Duplicates> {
+    this.#underway.add(adding);
+    return adding.finally(() => this.#underway.delete(adding));
   }
 
   #serialize({ id, name, request }: Draft): NewJob {

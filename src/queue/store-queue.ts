@@ -114,12 +114,17 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
       return this.listJobs({ ...filter, status: 'failed' });
     },
     replay: (id) =>
-      this.#withId(id, false, async (engine, key) => replayJob(engine, (await this.#driver()).features, key)),
+      this.#operate('replay', id, async (engine, key) =>
+        replayJob(engine, (await this.#driver()).features, key),
+      ),
     replayAll: async (filter = {}) => {
       checkKeys('deadLetter.replayAll', filter, ['queue', ...FILTER_OPTIONS]);
       const criteria = readFilter(filter);
       const { engine, features } = await this.#driver();
-      return replayJobs(engine, features, queueOf(filter, this.name), criteria);
+      const queue = queueOf(filter, this.name);
+      const count = await replayJobs(engine, features, queue, criteria);
+      if (count > 0) this.setup.events.emit('afterOperation', { operation: 'replayAll', queue, count });
+      return count;
     },
     purge: async (options = {}) => {
       checkKeys('deadLetter.purge', options, ['queue', 'before']);
@@ -232,7 +237,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
 
   /** Removes a job in any status; a running handler's signal aborts. Resolves to whether there was one. */
   remove(id: string): Promise<boolean> {
-    return this.#withId(id, false, removeJob);
+    return this.#operate('remove', id, removeJob);
   }
 
   /** Stops all workers, in every process, from taking the jobs of this queue or of one group. Jobs can still be added. */
@@ -241,11 +246,13 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const forMs = options.for === undefined ? Infinity : parseDuration('for', options.for);
     const engine = await this.#engine();
     await setPause(engine, queue, group, Math.min(FOR_GOOD, engine.link.now() + forMs));
+    this.setup.events.emit('afterOperation', { operation: 'pause', queue, group });
   }
 
   async resume(options: GroupOptions = {}): Promise<void> {
     const { queue, group } = this.#scope('resume', options);
     await setPause(await this.#engine(), queue, group, undefined);
+    this.setup.events.emit('afterOperation', { operation: 'resume', queue, group });
   }
 
   async isPaused(options: GroupOptions = {}): Promise<boolean> {
@@ -263,6 +270,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const before = options.before === undefined ? now + 1 : parseInstant('before', options.before);
     let purged = 0;
     for (const status of statuses) purged += await purgeJobs(engine, queue, status, before);
+    if (purged > 0) this.setup.events.emit('afterOperation', { operation: 'purge', queue, count: purged });
     return purged;
   }
 
@@ -298,6 +306,18 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
 
   async #engine(): Promise<Engine> {
     return (await this.#driver()).engine;
+  }
+
+  #operate(
+    operation: 'replay' | 'remove',
+    id: string,
+    act: (engine: Engine, id: string) => Promise<boolean>,
+  ): Promise<boolean> {
+    return this.#withId(id, false, async (engine, key) => {
+      const isDone = await act(engine, key);
+      if (isDone) this.setup.events.emit('afterOperation', { operation, id: key });
+      return isDone;
+    });
   }
 
   async #withId<Result>(

@@ -2,7 +2,11 @@ import { transactional } from '../store/clerk.js';
 import { PAGE } from '../store/link.js';
 import type { StoredRecord } from '../store/store.js';
 import { checkInteger, checkKeys, checkName, wrong } from '../values/checks.js';
+import { Codec } from '../values/codec.js';
 import type { Counter } from './counter.js';
+
+/** Not the queue's own, so that a tool which knows nothing of its serializer and size limit can read the records. */
+const CODEC = new Codec(undefined, 4 * 2 ** 20);
 
 /** A value that a plugin keeps in the store. */
 export interface PluginRecord<Value> {
@@ -78,7 +82,7 @@ export class Records<Value = unknown> {
         draft.put({
           ...slot,
           at: checkInteger('at', at, 0),
-          value: this.#counter.codec.encode('record', value),
+          value: CODEC.encode('record', value),
         });
       else draft.drop(slot);
     }
@@ -86,6 +90,6 @@ export class Records<Value = unknown> {
   }
 
   #decode({ key, at, value, version }: StoredRecord): PluginRecord<Value> {
-    return { key, at, value: this.#counter.codec.decode('record', value) as Value, version };
+    return { key, at, value: CODEC.decode('record', value) as Value, version };
   }
 }

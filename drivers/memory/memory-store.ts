@@ -17,7 +17,7 @@ import { claimedWithin, Tables } from './tables.js';
 /** A store in this process's memory. Several queue objects may share one; it ends with the process. */
 export class MemoryStore implements Store {
   readonly traits: StoreTraits = { name: 'memory', lanes: 1, batchWrites: 5000 };
-  readonly #tables = new Tables();
+  protected tables = new Tables();
   readonly #listeners = new Set<(queue?: string) => void>();
   readonly #workers = new Set<string>();
 
@@ -31,48 +31,48 @@ export class MemoryStore implements Store {
   };
 
   async now(): Promise<number> {
-    return Date.now();
+    return this.readClock();
   }
 
   async commit(commit: Commit): Promise<CommitReply> {
-    if (!this.#tables.apply(commit)) return { kind: 'conflict' };
-    const now = Date.now();
+    if (!this.tables.apply(commit)) return { kind: 'conflict' };
+    const now = this.readClock();
     const { claim, stamp } = commit;
-    const claimed = claim && claimedWithin(this.#tables.claim(claim, stamp, now), claim.payloadLimit);
+    const claimed = claim && claimedWithin(this.tables.claim(claim, stamp, now), claim.payloadLimit);
     for (const queue of commit.notify) for (const listener of this.#listeners) listener(queue);
     return { kind: 'committed', now, claimed };
   }
 
   async getJobs(ids: readonly string[], payloadLimit: number): Promise<StoredJob[]> {
-    return this.#tables.getJobs(ids, payloadLimit);
+    return this.tables.getJobs(ids, payloadLimit);
   }
 
   async scanJobs(scan: JobScan): Promise<StoredJob[]> {
-    return this.#tables.scanJobs(scan);
+    return this.tables.scanJobs(scan);
   }
 
   async firstBlocked(queue: string, lines: readonly Line[]): Promise<StoredJob[]> {
-    return this.#tables.firstBlocked(queue, lines);
+    return this.tables.firstBlocked(queue, lines);
   }
 
   async countJobs(queue: string): Promise<JobCounts> {
-    return this.#tables.countJobs(queue, Date.now());
+    return this.tables.countJobs(queue, this.readClock());
   }
 
   async trimJobs(trim: Trim): Promise<number> {
-    return this.#tables.trimJobs(trim);
+    return this.tables.trimJobs(trim);
   }
 
   async listQueues(): Promise<string[]> {
-    return this.#tables.listQueues();
+    return this.tables.listQueues();
   }
 
   async getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]> {
-    return this.#tables.getRecords(kind, keys);
+    return this.tables.getRecords(kind, keys);
   }
 
   async scanRecords(scan: RecordScan): Promise<StoredRecord[]> {
-    return this.#tables.scanRecords(scan);
+    return this.tables.scanRecords(scan);
   }
 
   watch(listener: (queue?: string) => void): () => void {
@@ -82,4 +82,8 @@ export class MemoryStore implements Store {
 
   /** There is no connection to end, and the jobs stay for the other queues that share the store. */
   async close(): Promise<void> {}
+
+  protected readClock(): number {
+    return Date.now();
+  }
 }

@@ -5,7 +5,7 @@ import { checkInteger, checkKeys, checkObject, wrong } from '../values/checks.js
 import { type Duration, parseDuration } from '../values/duration.js';
 import { newId } from '../values/id.js';
 import { Crew, DEFAULT_GRACE_MS } from '../worker/crew.js';
-import type { Handler, HandlerOptions, Handlers } from '../worker/handlers.js';
+import type { Handler, HandlerOptions, Handlers, Stations } from '../worker/handlers.js';
 import type { ExecContext } from '../worker/job.js';
 import type { ReservedJob, ReserveOptions } from '../worker/pull.js';
 import type { WorkOptions } from '../worker/work-options.js';
@@ -235,6 +235,11 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
   /** For subclasses: the checked options. */
   protected get setup(): Setup {
     return this.#setup;
+  }
+
+  /** For subclasses: the handlers. */
+  protected get stations(): Stations {
+    return this.#crew.handlers;
   }
 
   /** For subclasses: the open driver. */

@@ -28,7 +28,7 @@ export class Link {
 
   /** The store's time, by this machine's clock and the difference last seen between the two. */
   now(): number {
-    return Date.now() + this.#clockOffsetMs;
+    return this.store.clock?.() ?? Date.now() + this.#clockOffsetMs;
   }
 
   /**

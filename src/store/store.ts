@@ -14,6 +14,9 @@ export interface Store {
   /** Reads the store's clock. */
   now(): Promise<number>;
 
+  /** Reads it at once. Only for a clock that does not keep pace with real time, such as a test's. */
+  clock?(): number;
+
   /**
    * Applies all of the writes, or none if any guard fails, and then makes the claim, which sees
    * them. An error other than `STORE_UNAVAILABLE` means that nothing was written.

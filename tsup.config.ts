@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { defineConfig, type Options } from 'tsup';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
-const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins))/.test(path);
+const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins|testing))/.test(path);
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
 const entry = Object.fromEntries(
   Object.keys(exports)

@@ -28,6 +28,8 @@ export type QueueErrorCode =
   | 'WORKFLOW_CHANGED'
   | 'DUPLICATE_JOB'
   | 'RATE_LIMITED'
+  | 'CIRCUIT_OPEN'
+  | 'AUDIT_INCOMPLETE'
   | 'NON_RETRYABLE'
   | 'TTR_EXCEEDED'
   | 'WAIT_TIMEOUT'
@@ -241,11 +243,11 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
-/** The error for a back end's client package that did not load. */
-export function missingPackage(name: string, cause: unknown): QueueError {
+/** The error for a package that did not load. `who` needs it, and starts the sentence. */
+export function missingPackage(name: string, cause: unknown, who = 'This back end'): QueueError {
   return new QueueError(
     'MISSING_PACKAGE',
-    `This back end needs the package "${name}", which did not load. Run: npm install ${name}`,
+    `${who} needs the package "${name}", which did not load. Run: npm install ${name}`,
     { cause },
   );
 }

@@ -24,11 +24,11 @@ test("events tell a job's life in order, each with the job", async () => {
   const worker = { workerId: queue.workerId, queues: ['mail'], concurrency: 2 };
   expect(events).toEqual([
     ['beforePush', job],
-    ['afterPush', { ...job, duplicate: false }],
+    ['afterPush', { ...job, duplicate: false, inTransaction: false }],
     ['workerStart', worker],
-    ['beforeExec', { ...job, attempt: 1 }],
-    ['afterError', { ...job, attempt: 1, error, willRetry: true }],
-    ['beforeExec', { ...job, attempt: 2 }],
+    ['beforeExec', { ...job, attempt: 1, waitMs: expect.any(Number) }],
+    ['afterError', { ...job, attempt: 1, error, willRetry: true, durationMs: expect.any(Number) }],
+    ['beforeExec', { ...job, attempt: 2, waitMs: expect.any(Number) }],
     ['progress', { ...job, progress: 50 }],
     ['afterExec', { ...job, attempt: 2, result: 'sent', durationMs: expect.any(Number) }],
     ['workerStop', worker],

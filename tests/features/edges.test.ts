@@ -111,3 +111,30 @@ test('a step name that is used twice in one job fails it with the cause', async 
   await queue.drain();
   expect(failures[0].error.message).toMatch(/called twice with the name "constructor"/);
 });
+
+test("a job's error history shows the cause of an error", async () => {
+  const queue = openQueue();
+  queue.setHandler('job', () => Promise.reject(new Error('fetch failed', { cause: new Error('no route') })));
+  const id = await queue.addJob('job');
+  await queue.processNext();
+  expect((await queue.getJob(id)).errors[0].stack).toMatch(
+    /^Error: fetch failed.*Caused by: Error: no route/s,
+  );
+});
+
+test('a job whose outcome a failover has lost runs again without waiting out its lease', async () => {
+  let witness = 'first';
+  const queue = sharedQueues((store) => ({
+    presence: { ...store.presence, hold: async () => witness },
+    commit(commit) {
+      const writes =
+        witness === 'first' ? commit.writes.filter(({ status }) => status !== 'done') : commit.writes;
+      if (writes.length < commit.writes.length) witness = 'second';
+      return store.commit({ ...commit, writes });
+    },
+  }))({ heartbeat: '20ms' });
+  const id = await queue.addJob('job');
+  void queue.setHandler('job', () => {}).run();
+  await until(async () => (await queue.status(id)) === 'done');
+  expect(witness).toBe('second');
+});

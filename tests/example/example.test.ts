@@ -39,6 +39,11 @@ describe.concurrent('the example', { timeout: 120_000 }, () => {
     ]);
   });
 
+  test('passes its own tests', async () => {
+    const file = pathOf('../../example-queue-project/src/handlers.test.ts');
+    expect(await node(['--import', 'tsx', '--test-reporter=tap', file])).toMatch(/# pass 3\n# fail 0/);
+  });
+
   test('has a saga that ships one order and undoes another', async () => {
     const output = await node(['--import', 'tsx', pathOf('../../example-queue-project/src/saga.ts')]);
     expect(output.split('\n').filter((line) => !line.includes(':ship failed'))).toEqual([

@@ -24,6 +24,12 @@ const BACK_ENDS = {
     client: '@aws-sdk/client-sqs',
   },
 };
+/** Each plugin that loads a library. */
+const PLUGINS = [
+  { entry: 'otel', name: 'otel', client: '@opentelemetry/api' },
+  { entry: 'metrics', name: 'metrics', client: 'prom-client' },
+  { entry: 'circuit-breaker', name: 'circuitBreaker', client: 'cockatiel' },
+];
 const AWS_ENV = {
   AWS_ACCESS_KEY_ID: 'test',
   AWS_SECRET_ACCESS_KEY: 'test',
@@ -138,8 +144,18 @@ describe.concurrent('installed outside the checkout', () => {
 
   test('every optional client is covered here', () => {
     const optional = Object.keys({ ...manifest.optionalDependencies, ...manifest.peerDependencies });
-    expect(withClients.map(({ client }) => client).sort()).toEqual(optional.sort());
+    expect([...withClients, ...PLUGINS].map(({ client }) => client).sort()).toEqual(optional.sort());
   });
+
+  test.for(PLUGINS)(
+    'the $entry plugin runs with $client, and names it when it is missing',
+    async ({ entry, name, client }) => {
+      const queue = `require('jobmap').createQueue({ url: 'memory:', plugins: [require('jobmap/plugins/${entry}').${name}()] })`;
+      expect(await runScript(project(client), 'app.cjs', runsAJob(queue))).toBe('42n');
+      const script = `${queue}.ready().catch(({ message }) => console.log(message));`;
+      expect(await runScript(project(), 'app.cjs', script)).toContain(`Run: npm install ${client}`);
+    },
+  );
 
   test.for(withClients)(
     'a missing $client is named, with the command that installs it',

@@ -3,7 +3,7 @@
  *
  * @module jobmap/plugins/tenancy
  */
-import { OptionError, type QueueError, UnsupportedError } from '../../errors.js';
+import { OptionError, type QueueError } from '../../errors.js';
 import { LIMIT_KEYS, type LimitValues, type RateOptions, readLimit, readRate } from '../../limits/limits.js';
 import type { AnyJobs, Plugin } from '../../queue/plugins.js';
 import type { StoreQueue } from '../../queue/store-queue.js';
@@ -11,6 +11,7 @@ import type { Rate } from '../../store/control.js';
 import { checkFunction, checkKeys, checkName, checkObject, show } from '../../values/checks.js';
 import { type Duration, parseDuration } from '../../values/duration.js';
 import { settlesWithin } from '../../values/timers.js';
+import { requireStore } from '../require-store.js';
 import { AddMeter } from './add-meter.js';
 
 /** The limits of each tenant of a tier. */
@@ -83,7 +84,7 @@ export function tenancy<Name extends string>(options: TenancyOptions<Name>): Plu
 
     queue.middleware.push.add(
       'tenancy',
-      async ({ group, queue: name = queue.name, source, tx }, next) => {
+      async ({ group, queue: name, source, tx }, next) => {
         if (group === undefined) return next();
         const { addRate, applied } = await standingOf(group, name, false);
         if (tx === undefined || (await settlesWithin(applied, TRANSACTION_PATIENCE_MS))) await applied;
@@ -109,9 +110,7 @@ export function tenancy<Name extends string>(options: TenancyOptions<Name>): Plu
   return {
     name: 'tenancy',
     setup(queue) {
-      if (!('records' in queue))
-        throw new UnsupportedError('The tenancy plugin needs a store, such as Redis or PostgreSQL.');
-      return setup(queue as StoreQueue<AnyJobs>);
+      return setup(requireStore(queue, 'The tenancy plugin'));
     },
   };
 }

@@ -41,7 +41,7 @@ test("the log tells a job's life and who operated on it, with no payload, and fa
   const jobId = await user.run('shop', () =>
     queue.addJob('job', { payload: 'private', attempts: 2, backoff: AT_ONCE }),
   );
-  await queue.drain();
+  while (await queue.processNext());
   for (const call of [queue.deadLetter.replay, queue.cancel, queue.remove])
     await user.run('ops', () => call.call(queue, jobId));
   const { entries } = await log.list({ jobId: jobId.toUpperCase() });
@@ -123,6 +123,8 @@ test('old entries leave, and the rest still verifies', async () => {
   const first = open({ plugins: [audit({ secret })] });
   await first.addJobs(jobs(3));
   await first.close();
+  const closedAt = Date.now();
+  await until(() => Date.now() > closedAt + 1);
   const queue = open();
   const log = queue.use(audit({ secret, retention: '1ms' }));
   await queue.addJob('late');

@@ -62,7 +62,7 @@ test('every tick, sleep, timeout and rate is met at its time', async () => {
     tick: note,
     async sleeper({ sleep, waitForSignal }) {
       await sleep('nap', '2h');
-      await waitForSignal('go', { timeout: '1h' }).catch(note);
+      await waitForSignal('go', { timeout: '1h' }).catch(({ code }) => code === 'SIGNAL_TIMEOUT' && note());
     },
   });
   await queue.schedules.set('daily', { cron: '0 6 * * *', name: 'tick' });

@@ -3,7 +3,8 @@ import { gzipSync } from 'node:zlib';
 import { defineConfig, type Options } from 'tsup';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
-const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|isolate|plugins|server))/.test(path);
+const isInSrc = (path: string): boolean =>
+  /^\.($|\/(store|conformance|isolate|plugins|server|testing))/.test(path);
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
 const entry = Object.fromEntries(
   Object.keys(exports)

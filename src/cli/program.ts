@@ -200,6 +200,14 @@ function addFeatures(program: Command): void {
     .description('delete a run that has ended')
     .option(...YES)
     .action(lazy(ofWorkflows, 'remove'));
+
+  program
+    .command('audit')
+    .description('check the audit log')
+    .command('verify')
+    .description('check its chain of hashes, and with JOBMAP_AUDIT_SECRET its signatures')
+    .option('--anchor <seq:hash>', 'a point that the log must still lead through')
+    .action(lazy(() => import('./commands/audit.js'), 'verify'));
 }
 
 function addStore(program: Command): void {

@@ -63,7 +63,7 @@ export async function isolate(
     queue.use({
       name: 'isolate',
       setup() {
-        // It is outermost and does not call `next`: the rest of the chain runs in the child, around the handler.
+        // Guards watch over the whole worker, so they stay here. The rest of the chain runs in the child.
         queue.middleware.exec.prepend(
           'isolate',
           async (job) => {
@@ -72,7 +72,7 @@ export async function isolate(
               pool.giveBack(child),
             );
           },
-          { phase: 'guard' },
+          { phase: 'validate' },
         );
       },
       async start() {

@@ -23,6 +23,9 @@ export function serveParent(queues: readonly Queue[], parent: number): void {
   for (const signal of ['SIGTERM', 'SIGINT']) process.removeAllListeners(signal).on(signal, () => 'ignored');
   const send = (message: ToParent): void =>
     void process.send?.(message, () => 'only a parent that is gone misses it');
+  for (const { exec } of queues.map((queue) => queue.middleware)) {
+    for (const { name, phase } of exec.entries()) if (phase === 'guard') exec.remove(name);
+  }
   let remote: RemoteJob | undefined;
 
   const run = async (assignment: Assignment): Promise<Outcome> => {

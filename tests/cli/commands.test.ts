@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { linesOf } from '../../src/cli/json-lines.js';
 import { toJson } from '../../src/cli/text.js';
 import { chain, NonRetryableError } from '../../src/index.js';
+import { audit } from '../../src/plugins/audit/index.js';
 import { range, useProjects } from './support.js';
 
 const project = useProjects();
@@ -171,6 +172,20 @@ describe.concurrent('the command', () => {
     database.exec('UPDATE jobmap_jobs SET at_ms = 1, place = 1').close();
     await json('cancel', await queue.addJob('good'));
     expect(await queue.stats()).toMatchObject({ done: 1, cancelled: 1 });
+  });
+
+  test('verifies the audit log, with its secret', async (context) => {
+    const { run, open } = project(context);
+    const secret = 'a secret of some length';
+    const queue = open({ plugins: [audit({ secret })] });
+    await queue.addJob('good');
+    await queue.close();
+    const verify = (given) => run(['audit', 'verify'], { env: { JOBMAP_AUDIT_SECRET: given } });
+    expect(await verify(secret)).toMatchObject({ code: 0, stdout: expect.stringContaining('intact') });
+    expect(await verify(`${secret}!`)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('not signed'),
+    });
   });
 
   test('pauses, and operates schedules and workflows', async (context) => {

@@ -147,6 +147,7 @@ describe.concurrent('isolation', () => {
     const more = `
       const store = new (await import('node:async_hooks')).AsyncLocalStorage();
       queue.middleware.exec.add('around', (job, next) => store.run(job.name, next));
+      queue.middleware.exec.add('guard', (job, next) => job.progress(process.send ? 'child' : 'parent').then(next), { phase: 'guard' });
       const graph = jobmap.defineWorkflow('g').step('a', () => 2n).step('skip', () => 0, { when: () => false })
         .step('b', (job) => job.parentResults.a * 2n, { after: ['a'] });
       queue.workflows.register(graph);
@@ -162,6 +163,7 @@ describe.concurrent('isolation', () => {
     expect(await node([write('app.mjs', workerModule(handlers, more))]).exited).toMatchObject({ code: 0 });
     expect(await queue.getJob(rich)).toMatchObject({
       attempt: 1,
+      progress: 'parent',
       result: {
         at: new Date(5),
         isNewProcess: true,

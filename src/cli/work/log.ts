@@ -14,7 +14,7 @@ export function createWorkLog(isJson: boolean): WorkLog {
         ? []
         : `${key}=${typeof value === 'string' && /^[\w.:/-]+$/.test(value) ? value : toJson(value)}`,
     );
-    print(`${time.slice(0, -5)}Z ${event.padEnd(9)} ${details.join(' ')}`);
+    print(`${time.slice(0, -5)}Z ${event.padEnd(9)} ${details.join(' ')}`.trimEnd());
   };
 }
 

@@ -68,7 +68,7 @@ export class MemoryStore implements Store {
   }
 
   async listKinds(): Promise<string[]> {
-    return this.#tables.listKinds();
+    return this.tables.listKinds();
   }
 
   async getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]> {

@@ -45,6 +45,7 @@ function reservedJobs({ link }: Engine, queue: string): AsyncGenerator<StoredJob
 
 /** Takes back the queue's jobs whose worker is gone or whose lease has ended. */
 export async function recoverJobs(engine: Engine, queue: string): Promise<void> {
+  const attendedMs = engine.link.now() - (engine.attendedSince(queue) ?? Infinity);
   const workers = new Map<string, { isGone: boolean; defaultTtrMs?: number }>();
   for await (const page of reservedJobs(engine, queue)) {
     const unknown = [...new Set(page.map(workerOf))].filter((id) => !workers.has(id));
@@ -52,7 +53,10 @@ export async function recoverJobs(engine: Engine, queue: string): Promise<void> 
       unknown.length > 0 ? await engine.link.call((store) => store.getRecords(WORKER_KIND, unknown)) : [];
     for (const id of unknown) workers.set(id, { isGone: false });
     for (const record of records) {
-      workers.set(record.key, { ...heartbeatOf(record), isGone: await isGone(engine, record) });
+      const heartbeat = heartbeatOf(record);
+      // A remote worker may have been silent only because no server was up to hear it.
+      const isExcused = heartbeat.isRemote && attendedMs <= heartbeat.staleMs;
+      workers.set(record.key, { ...heartbeat, isGone: !isExcused && (await isGone(engine, record)) });
     }
     const now = engine.link.now();
     const orphans = page.filter((job) => {

@@ -13,6 +13,7 @@ export type QueueErrorCode =
   | 'PLUGIN_MISSING'
   | 'PLUGIN_CYCLE'
   | 'CALLBACK_FAILED'
+  | 'DELIVERY_FAILED'
   | 'JOB_DROPPED'
   | 'JOB_NOT_FOUND'
   | 'JOB_FAILED'

@@ -12,7 +12,9 @@ import { oldestWaitMs } from '../store/oldest.js';
 import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs, signalJob } from '../store/operations.js';
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { StoreDriver } from '../store/store-driver.js';
+import type { Ending } from '../store/waiters.js';
 import { checkKeys, checkName, checkSignal } from '../values/checks.js';
+import type { Codec } from '../values/codec.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { normalizeId } from '../values/id.js';
 import { type Instant, parseInstant } from '../values/instant.js';
@@ -181,11 +183,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const key = normalizeId(id);
     if (!key) throw new JobNotFoundError(id.slice(0, 100));
     const { waiters } = await this.#driver();
-    const { status, state } = await waiters.wait(key, timeoutMs, checkSignal(options.signal));
-    if (status === 'done') return this.setup.codec.decode('result', state.result);
-    if (status === 'cancelled') throw new JobCancelledError(key);
-    const error = state.errors?.at(-1);
-    throw new JobFailedError(key, error ? reviveError(error) : new Error('No error is stored.'));
+    return resultOf(key, await waiters.wait(key, timeoutMs, checkSignal(options.signal)), this.setup.codec);
   }
 
   /** A page of this queue's jobs. */
@@ -311,7 +309,18 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   }
 }
 
-function eventOf({ codec }: Setup, job: StoredJob): Pick<JobInfo, 'id' | 'name' | 'queue' | 'payload'> {
+/** The result of a job that is done. For any other ending it throws. */
+export function resultOf(key: string, { status, state }: Ending, codec: Codec): unknown {
+  if (status === 'done') return codec.decode('result', state.result);
+  if (status === 'cancelled') throw new JobCancelledError(key);
+  const error = state.errors?.at(-1);
+  throw new JobFailedError(key, error ? reviveError(error) : new Error('No error is stored.'));
+}
+
+export function eventOf(
+  { codec }: Setup,
+  job: StoredJob,
+): Pick<JobInfo, 'id' | 'name' | 'queue' | 'payload'> {
   const { id, name, queue, payload } = describeJob(job, codec, 0);
   return { id, name, queue, payload };
 }

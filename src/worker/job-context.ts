@@ -28,6 +28,11 @@ export class JobContext implements Job {
     this.#execution = execution;
   }
 
+  /** For a handler that passes its job on to another process. */
+  static executionOf(job: JobContext): Execution {
+    return job.#execution;
+  }
+
   get meta(): Readonly<Meta> {
     return this.#execution.meta;
   }

@@ -13,10 +13,18 @@ import { Run, RunGone } from './run.js';
 import { PART_KIND, RUN_KIND, readPlan, resultKey, savePlan } from './run-records.js';
 import { compensate, conclude, makeJob } from './step-jobs.js';
 
+/** A run that is about to be stored. */
+export interface RunStart {
+  readonly id: string;
+  readonly queue: string;
+  readonly blueprint: Blueprint;
+  readonly tx: unknown;
+}
+
 /** Stores a run with all of its jobs, in one commit. */
 export function startRun(
   engine: Engine,
-  { id, queue, blueprint, tx }: { id: string; queue: string; blueprint: Blueprint; tx: unknown },
+  { id, queue, blueprint, tx }: RunStart,
   added: readonly NewJob[],
 ): Promise<void> | void {
   const { name, isGraph, steps, joins } = blueprint;

@@ -2,6 +2,7 @@ import { OptionError, QueueError } from '../errors.js';
 import type { Counter } from '../queue/counter.js';
 import type { UntypedJobs } from '../queue/job-map.js';
 import type { WaitOptions } from '../queue/store-queue.js';
+import type { Driver, NewJob } from '../store/driver.js';
 import type { Engine } from '../store/engine.js';
 import type { StoredRecord } from '../store/store.js';
 import type { StoreDriver } from '../store/store-driver.js';
@@ -12,7 +13,7 @@ import { type Blueprint, compose } from './blueprint.js';
 import type { Composition, Workflow } from './composition.js';
 import { Graph, type ResultsOf, type StepTypes } from './graph.js';
 import { describeRun, type RunInfo, type RunSummary, summarize } from './run-info.js';
-import { cancelRun, retryCompensation, retryRun, startRun } from './run-operations.js';
+import { cancelRun, type RunStart, retryCompensation, retryRun, startRun } from './run-operations.js';
 import { headerOf, RUN_KIND, RUN_STATUSES, type RunStatus } from './run-records.js';
 import { removeRuns, runsWith } from './run-retention.js';
 import { RunWatch } from './run-watch.js';
@@ -100,10 +101,15 @@ export class Workflows<Jobs = UntypedJobs, Start = StartOptions> {
       {
         source: 'workflow',
         tx,
-        push: (jobs, driver) => startRun((driver as StoreDriver).engine, start, jobs),
+        push: (jobs, driver) => this.save(start, jobs, driver),
       },
     );
     return start.id;
+  }
+
+  /** @internal */
+  protected save(start: RunStart, jobs: readonly NewJob[], driver: Driver): Promise<void> | void {
+    return startRun((driver as StoreDriver).engine, start, jobs);
   }
 
   /** The run with its steps, or `null` if there is none. */

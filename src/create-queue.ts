@@ -1,4 +1,6 @@
 import { type FileSettings, file } from '../drivers/file/back-end.js';
+import { HttpQueue } from '../drivers/http/http-queue.js';
+import { HTTP_OPTIONS, type HttpSettings } from '../drivers/http/options.js';
 import { memory } from '../drivers/memory/back-end.js';
 import { type MysqlSettings, mysql } from '../drivers/mysql/back-end.js';
 import { type PostgresSettings, postgres } from '../drivers/postgres/back-end.js';
@@ -21,6 +23,7 @@ import { schemeOf } from './values/url.js';
 export interface CreateQueueOptions<Jobs>
   extends StoreQueueOptions<Jobs>,
     FileSettings,
+    HttpSettings,
     RedisSettings,
     PostgresSettings,
     MysqlSettings,
@@ -65,9 +68,15 @@ export function createQueue<Jobs = UntypedJobs>(
     );
     return refusingStoreMembers(queue, 'SQS');
   }
+  if (scheme === 'http' || scheme === 'https') {
+    const own = honouredBy('HTTP', [...QUEUE_OPTIONS, ...HTTP_OPTIONS], withUrl);
+    return refusingStoreMembers(new HttpQueue<Jobs>(own), 'HTTP');
+  }
   const backEnd = BACK_ENDS.get(scheme);
   if (!backEnd) {
-    const known = [...BACK_ENDS.keys(), 'sqs+http', 'sqs+https'].map((each) => `${each}:`).join(', ');
+    const known = [...BACK_ENDS.keys(), 'http', 'https', 'sqs+http', 'sqs+https']
+      .map((each) => `${each}:`)
+      .join(', ');
     throw new OptionError(
       `"url" starts with ${scheme}:, which is no back end. Use the URL of an AWS SQS queue, or one of: ${known}`,
     );
@@ -81,7 +90,7 @@ export function createQueue<Jobs = UntypedJobs>(
 /** Refuses the options of other back ends, and drops those of them that are `undefined`. */
 function honouredBy<Options extends object>(name: string, own: readonly string[], options: Options): Options {
   const ofStores = [...BACK_ENDS.values()].flatMap((backEnd) => backEnd.options);
-  const ofAny: readonly string[] = [...STORE_QUEUE_OPTIONS, ...SQS_OPTIONS, ...ofStores];
+  const ofAny: readonly string[] = [...STORE_QUEUE_OPTIONS, ...SQS_OPTIONS, ...HTTP_OPTIONS, ...ofStores];
   const entries = Object.entries(options).filter(([key, value]) => {
     if (own.includes(key) || !ofAny.includes(key)) return true;
     if (value === undefined) return false;

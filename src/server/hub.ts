@@ -1,4 +1,4 @@
-import { type QueueError, UnsupportedError } from '../errors.js';
+import { QueueClosedError, type QueueError, UnsupportedError } from '../errors.js';
 import { type Backstage, backstageOf } from '../queue/backstage.js';
 import type { Counter } from '../queue/counter.js';
 import { StoreQueue } from '../queue/store-queue.js';
@@ -32,6 +32,7 @@ export class Hub {
   readonly startedAt = Date.now();
   isClosed = false;
   #driver: StoreDriver | undefined;
+  readonly #waits = new Set<AbortController>();
   readonly #chores = new Set<Promise<void>>();
   readonly #alarm = new Alarm(() => this.inBackground(() => this.#makeRound()), { keepsAlive: false });
 
@@ -97,6 +98,25 @@ export class Hub {
     this.#chores.add(chore);
   }
 
+  /** Runs a wait with a signal that aborts when the caller hangs up or the server closes. It then gives nothing. */
+  async whileOpen<Result>(
+    request: Request,
+    wait: (signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    const controller = new AbortController();
+    if (this.isClosed) throw new QueueClosedError();
+    request.signal.addEventListener('abort', () => controller.abort());
+    this.#waits.add(controller);
+    try {
+      return await wait(controller.signal);
+    } catch (error) {
+      if (controller.signal.aborted || (error as QueueError).code === 'WAIT_TIMEOUT') return undefined;
+      throw error;
+    } finally {
+      this.#waits.delete(controller);
+    }
+  }
+
   report(error: QueueError): void {
     this.backstage.setup.events.report(error);
   }
@@ -104,6 +124,7 @@ export class Hub {
   async close(): Promise<void> {
     this.isClosed = true;
     this.#alarm.clear();
+    for (const wait of this.#waits) wait.abort();
     this.leases.close();
     this.feeds.close();
     this.lobby.tidy();

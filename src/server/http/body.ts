@@ -1,4 +1,4 @@
-import { readText } from '../../values/body-text.js';
+import { readText } from '../../values/http.js';
 import { invalid, Problem } from './problem.js';
 
 const MAX_DEPTH = 64;

@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { OptionError } from '../../errors.js';
 import { checkFunction, checkKeys, checkNames } from '../../values/checks.js';
+import { checkToken } from '../../values/http.js';
 import { whenReady } from '../../values/when-ready.js';
 import { Problem } from './problem.js';
 
@@ -82,13 +83,6 @@ function byTokens(tokens: NonNullable<AccessOptions['tokens']>): (request: Reque
     const digest = digestOf(tokenOf(headers.get('authorization') ?? ''));
     return known.find((each) => timingSafeEqual(each.digest, digest))?.access ?? false;
   };
-}
-
-function checkToken(token: unknown): string {
-  if (typeof token === 'string' && /^[!-~]+$/.test(token.trim())) return token.trim();
-  throw new OptionError(
-    'A token must be printable ASCII with no spaces, and not empty. Is its environment variable set?',
-  );
 }
 
 function tokenOf(authorization: string): string {

@@ -1,5 +1,6 @@
 import {
   DuplicateJobError,
+  JobNotFoundError,
   QueueError,
   type QueueErrorCode,
   RateLimitError,
@@ -90,6 +91,8 @@ export function problemOf(thrown: unknown): Problem {
   const details: Record<string, unknown> = { jobmap_code: thrown.code };
   if (thrown instanceof DuplicateJobError)
     Object.assign(details, { existing_job_id: thrown.existingId, unique_key: thrown.key });
+  if (thrown instanceof JobNotFoundError)
+    Object.assign(details, { resource_type: 'job', resource_id: thrown.jobId });
   if (thrown instanceof SchemaError) details.issues = thrown.issues;
   if (thrown instanceof RateLimitError) details.retry_after_ms = thrown.retryAfter;
   const waitMs = thrown instanceof RateLimitError ? thrown.retryAfter : 1000;

@@ -77,6 +77,7 @@ function commonHeaders(id: string): Record<string, string> {
 function send({ status, body, headers: own }: Reply, id: string): Response {
   const headers = commonHeaders(id);
   headers['Content-Type'] = 'application/openjobspec+json';
+  headers['Cache-Control'] = 'no-store';
   if (own) Object.assign(headers, own);
   return new Response(status === 204 ? null : JSON.stringify(body), { status, headers });
 }

@@ -29,7 +29,7 @@ export function isFields(value: unknown): value is Fields {
 }
 
 /** Text that one of the library's own readers takes, so that both refuse the same. */
-function readBy<Value>(read: (text: string) => Value) {
+export function readBy<Value>(read: (text: string) => Value) {
   return z.string().transform((text, context) => {
     try {
       return read(text);

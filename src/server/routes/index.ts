@@ -1,4 +1,7 @@
 import type { Route } from '../http/route.js';
+import { addingRoutes } from '../native/adding.js';
+import { operatingRoutes } from '../native/operating.js';
+import { workingRoutes } from '../native/working.js';
 import { cronRoutes } from './cron.js';
 import { deadLetterRoutes } from './dead-letters.js';
 import { docsRoutes } from './docs.js';
@@ -23,4 +26,10 @@ const API: readonly Route[] = [
 ];
 
 /** Every route of a server. */
-export const ROUTES: readonly Route[] = [...API, ...docsRoutes(API)];
+export const ROUTES: readonly Route[] = [
+  ...API,
+  ...docsRoutes(API),
+  ...addingRoutes,
+  ...workingRoutes,
+  ...operatingRoutes,
+];

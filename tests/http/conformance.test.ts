@@ -16,7 +16,13 @@ const servers = [];
 afterAll(() => Promise.all(servers.map((server) => server.close())));
 
 async function stage() {
-  const server = await serve({ url: 'memory:', port: 0, token: 'secret', logger: QUIET, maxBodyBytes: 2 ** 27 });
+  const server = await serve({
+    url: 'memory:',
+    port: 0,
+    token: 'secret',
+    logger: QUIET,
+    maxBodyBytes: 2 ** 27,
+  });
   servers.push(server);
   return (options) => new HttpQueue({ url: server.url, token: 'secret', logger: QUIET, ...options });
 }

@@ -1,0 +1,232 @@
+import { once } from 'node:events';
+import { createServer as createHttpServer } from 'node:http';
+import fc from 'fast-check';
+import { Hono } from 'hono';
+import { describe, expect, test } from 'vitest';
+import { createQueue } from '../../src/index.js';
+import { createServer, serve } from '../../src/server/index.js';
+import { ROUTES } from '../../src/server/routes/index.js';
+import { newId } from '../../src/values/id.js';
+import { clientOf, scene } from './scene.js';
+
+const TOKENS = { tokens: { write: 'w', read: 'r' } };
+const JOB = { type: 'job', args: [] };
+const bearer = (token) => ({ Authorization: `Bearer ${token}` });
+
+describe.concurrent('who may call', () => {
+  test('a server needs a choice of authorization, and beyond loopback a token', async () => {
+    const queue = createQueue({ url: 'memory:' });
+    for (const access of [{}, { tokens: { write: undefined } }, { tokens: { write: ' ' } }])
+      expect(() => createServer({ queue, ...access })).toThrow(
+        expect.objectContaining({ code: 'INVALID_OPTION' }),
+      );
+    await expect(serve({ url: 'memory:', host: '0.0.0.0', port: 0 })).rejects.toThrow('needs a token');
+  });
+
+  test('every route but the probes needs a token, and every change the one that may write', async (context) => {
+    const { call } = scene(context, {}, TOKENS);
+    for (const { method, path } of [...ROUTES, { method: 'GET', path: '/unknown' }]) {
+      const status = async (headers) => (await call(method, path, undefined, headers)).status;
+      expect([path, await status(bearer('wrong'))]).toEqual([
+        path,
+        /\/(health|ready)$/.test(path) ? 200 : 401,
+      ]);
+      if (method !== 'GET') expect([path, await status(bearer('r'))]).toEqual([path, 403]);
+    }
+  });
+
+  test('a browser gives the token as a password', async (context) => {
+    const { get } = scene(context, {}, TOKENS);
+    expect((await get('/docs')).headers.get('www-authenticate')).toMatch(/^Basic /);
+    expect((await get('/docs', { Authorization: `Basic ${btoa('anyone:r')}` })).status).toBe(200);
+  });
+
+  test.for([
+    [{ Origin: 'http://other.test' }, 403],
+    [{ Origin: 'null' }, 403],
+    [{ Origin: 'http://localhost:3000' }, 403],
+    [{ 'Sec-Fetch-Site': 'cross-site' }, 403],
+    [{ 'Sec-Fetch-Site': 'same-site' }, 403],
+    [{ Host: 'other.test', Origin: 'http://other.test', 'Sec-Fetch-Site': 'same-origin' }, 403],
+    [{ Host: 'JOBS.test:8080' }, 200],
+    [{ Origin: 'http://localhost' }, 200],
+  ])('with %j the answer is %i', async ([headers, status], context) => {
+    const { get, post } = scene(context, {}, { authorize: () => true, hosts: ['jobs.test'] });
+    expect((await get('queues', headers)).status).toBe(status);
+    expect((await post('queues/default/pause', undefined, headers)).status).toBe(status);
+  });
+});
+
+describe.concurrent('bad requests', () => {
+  test('size, nesting, type and syntax each get their own refusal', async (context) => {
+    const { post } = scene(context, {}, { authorize: () => true, maxBodyBytes: 1000 });
+    const refusal = async (...sent) =>
+      post('jobs', ...sent).then(({ status, error }) => [status, error.code]);
+    expect(await refusal({ ...JOB, args: ['x'.repeat(1000)] })).toEqual([413, 'payload_too_large']);
+    expect(await refusal(`{"type":"job","args":${'['.repeat(99)}${']'.repeat(99)}}`)).toEqual([
+      400,
+      'invalid_request',
+    ]);
+    expect(await refusal(JOB, { 'Content-Type': 'text/plain' })).toEqual([400, 'invalid_request']);
+    expect([await refusal('{'), await refusal()]).toEqual([
+      [400, 'invalid_payload'],
+      [400, 'invalid_payload'],
+    ]);
+    expect(await refusal({ ...JOB, options: { retry: { initial_interval: 'soon' } } })).toEqual([
+      422,
+      'invalid_retry_policy',
+    ]);
+  });
+
+  test('no damage to a sound request gives a 500', async (context) => {
+    const { call, add, take } = scene(context);
+    const { id } = (await add()).job;
+    await take();
+    const retry = {
+      max_attempts: 2,
+      initial_interval: 'PT1S',
+      backoff_coefficient: 2,
+      non_retryable_errors: ['a'],
+    };
+    const rate_limit = { key: 'k', max_per_second: 1, rate: { limit: 1, period: 'PT1S' } };
+    const options = { queue: 'q', priority: 1, timeout_ms: 9, tags: ['t'], retry, rate_limit };
+    const step = { ...JOB, meta: { a: 1 }, options };
+    const job = {
+      ...step,
+      id: newId(),
+      expires_at: '+PT1H',
+      scheduled_at: '+PT1S',
+      unique: { keys: ['meta'], period: 'PT1S' },
+    };
+    const stored = {
+      id: newId(),
+      queue: 'q',
+      name: 'n',
+      payload: '1',
+      spec: '{}',
+      priority: 0,
+      delayMs: 0,
+      runAt: 1,
+    };
+    const ticket = { id, lease: `${id}/1` };
+    const blueprint = {
+      name: 'n',
+      isGraph: false,
+      steps: [{ name: 'n', reads: [[0, 0]], wiring: { next: [1], needs: 0 } }],
+      joins: [{ next: [], needs: 1 }],
+    };
+    const requests = [
+      ['jobs', job],
+      ['jobs/batch', { jobs: [job] }],
+      ['workers/fetch', { queues: ['q'], count: 1, worker_id: 'w', visibility_timeout_ms: 1 }],
+      ['workers/nack', { job_id: id, error: { code: 'c', message: 'm', details: { stack: 's' } } }],
+      ['workers/heartbeat', { worker_id: 'w', active_jobs: [id], queues: ['q'] }],
+      ['cron', { name: 'n', expression: '@daily', timezone: 'UTC', job_template: step }],
+      [
+        'workflows',
+        {
+          type: 'batch',
+          name: 'n',
+          jobs: [step, { type: 'chain', steps: [step] }],
+          callbacks: { on_success: step },
+        },
+      ],
+      ['schemas', { type: 'other', schema: { type: 'array', items: { pattern: 'a' } } }],
+      ['queues/q/purge', { states: ['completed'], older_than: 'PT1S' }],
+      ['/jobmap/v1/push', { calls: [[stored]], isRepeat: true }],
+      [
+        '/jobmap/v1/settle',
+        {
+          settlements: [
+            { ...ticket, queue: 'q', at: 1, outcome: 'done', state: '', delayMs: 0, isRepeat: false },
+          ],
+        },
+      ],
+      ['/jobmap/v1/calls/schedules.set', { args: ['q', 's', { every: '1h', missed: 'all' }, stored] }],
+      [
+        '/jobmap/v1/calls/workflows.start',
+        { args: [{ id: newId(), queue: 'q', jobs: [stored], blueprint }] },
+      ],
+      ['/jobmap/v1/calls/purge', { args: [{ queue: 'q', status: ['done'], before: 0 }] }],
+      ['/jobmap/v1/calls/limits.set', { args: [{ queue: 'q', group: 'g', rate: { max: 1, per: '1s' } }] }],
+    ];
+    const odd = [
+      null,
+      '',
+      '\0',
+      '\ud800',
+      'x'.repeat(300),
+      '+P36000D',
+      -1,
+      0,
+      1e-320,
+      1.5,
+      2 ** 53 - 1,
+      1e308,
+      [],
+      {},
+      { toString: 1 },
+      [null],
+      true,
+    ];
+    const pathsOf = (value) =>
+      typeof value === 'object'
+        ? Object.entries(value).flatMap(([key, each]) => [
+            [key],
+            ...pathsOf(each).map((path) => [key, ...path]),
+          ])
+        : [];
+    const damaged = fc.constantFrom(...requests).chain(([path, body]) =>
+      fc.tuple(fc.constantFrom(...pathsOf(body)), fc.constantFrom(...odd)).map(([keys, value]) => {
+        const copy = JSON.parse(
+          JSON.stringify(body).replaceAll(job.id, newId()).replaceAll(stored.id, newId()),
+        );
+        keys.slice(0, -1).reduce((part, key) => part[key], copy)[keys.at(-1)] = value;
+        return [path, copy];
+      }),
+    );
+    const isServed = async ([path, body]) => (await call('POST', path, body)).status < 500;
+    await fc.assert(fc.asyncProperty(damaged, isServed), {
+      seed: 8,
+      numRuns: Number(process.env.RUNS ?? 1000),
+      endOnFailure: true,
+    });
+    for (const { method, path } of ROUTES.filter(({ path }) => !path.endsWith('stream'))) {
+      for (const tail of ['', '?queue=%00&limit=x&cursor=%&args=[null]']) {
+        const { status } = await call(method, path.replace(/:\w+/, '%00%E0') + tail);
+        expect([path, status < 500]).toEqual([path, true]);
+      }
+    }
+  });
+});
+
+describe.concurrent('mounted in an application', () => {
+  test('under a path of a Hono application, with its own authorization', async (context) => {
+    const authorize = async ({ headers }) => headers.get('cookie') === 'admin';
+    const { server } = scene(context, {}, { authorize, basePath: 'admin/jobs/' });
+    const app = new Hono().all('/admin/jobs/*', (call) => server.fetch(call.req.raw));
+    const { post } = clientOf(app.fetch, 'http://localhost/admin/jobs');
+    expect([(await post('jobs', JOB)).status, (await post('jobs', JOB, { cookie: 'admin' })).status]).toEqual(
+      [401, 201],
+    );
+  });
+
+  test('as a listener of node:http', async (context) => {
+    const http = createHttpServer(scene(context).server.listener).listen(0, '127.0.0.1');
+    await once(http, 'listening');
+    context.onTestFinished(() => void http.close());
+    expect((await clientOf(fetch, `http://127.0.0.1:${http.address().port}`).add()).status).toBe(201);
+  });
+
+  test("the API is described by the routes' schemas, on a page that loads nothing from elsewhere", async (context) => {
+    const { get } = scene(context);
+    const { schema } = (await get('/openapi.json')).paths['/ojs/v1/jobs'].post.requestBody.content[
+      'application/openjobspec+json'
+    ];
+    expect(schema.required).toEqual(['type', 'args']);
+    expect(JSON.stringify(schema)).toContain('max_attempts');
+    const links = [...(await get('/docs')).text.matchAll(/(?:src|href)="(.*?)"/g)].map(([, link]) => link);
+    expect(links).toHaveLength(2);
+    for (const link of links) expect((await get(`/${link}`)).text).toContain('swagger-ui');
+  });
+});

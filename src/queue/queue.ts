@@ -51,8 +51,6 @@ export type OpenDriver = (
 export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
   /** The queue that this object adds to, works on and operates. */
   readonly name: string;
-  /** Names this object's workers in the back end. */
-  readonly workerId: string = newId();
   /** The chains around every add and every attempt. */
   readonly middleware: {
     readonly push: MiddlewareChain<PushContext<Jobs>>;
@@ -64,13 +62,17 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
   readonly #connection: Connection;
   readonly #producer: Producer;
   readonly #crew: Crew;
+  #workerId: string | undefined;
   #closing: Promise<void> | undefined;
 
   /** A subclass checks for unknown options, and says how to open its driver. That happens on first use. */
   protected constructor(options: QueueOptions<Jobs>, open: OpenDriver) {
     const setup = readQueueOptions(options as QueueOptions<UntypedJobs>);
+    const idOf = (): string => this.workerId;
     const host: DriverHost = {
-      workerId: this.workerId,
+      get workerId() {
+        return idOf();
+      },
       defaultTtrMs: (name) => setup.defaults.of(name).plan.spec.ttrMs ?? DEFAULT_TTR_MS,
       longestDefaultTtrMs: setup.defaults.longestTtrMs,
       report: (error) => setup.events.report(error),
@@ -84,7 +86,7 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
     const handles = (name: string): boolean => this.#crew.handlers.get(name) !== undefined;
     this.#connection = new Connection(() => open(host, setup, handles), this.#plugins);
     this.#producer = new Producer(setup, push, this.#connection);
-    this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, this.workerId);
+    this.#crew = new Crew({ setup, plugins: this.#plugins, chain: exec }, this.#connection, idOf);
     openBackstage(this, {
       setup,
       driver: () => this.#connection.driver(),
@@ -92,6 +94,13 @@ export abstract class Queue<Jobs = UntypedJobs, Options = JobOptions> {
       drainFrom: (...work) => this.drainFrom(...work),
     });
     this.install(options.plugins);
+  }
+
+  /** Names this object's workers in the back end. */
+  get workerId(): string {
+    // Made on demand: Cloudflare Workers allow no randomness while a module loads.
+    this.#workerId ??= newId();
+    return this.#workerId;
   }
 
   /** Whether `run` or `drain` is at work. */

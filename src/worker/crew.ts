@@ -54,11 +54,15 @@ export class Crew {
   readonly handlers = new HandlerTable();
   readonly #parts: Omit<WorkerParts, 'driver' | 'stations'>;
   readonly #connection: Connection;
-  readonly #workerId: string;
+  readonly #workerId: () => string;
   readonly #shifts = new Set<Shift>();
   #isClosed = false;
 
-  constructor(parts: Omit<WorkerParts, 'driver' | 'stations'>, connection: Connection, workerId: string) {
+  constructor(
+    parts: Omit<WorkerParts, 'driver' | 'stations'>,
+    connection: Connection,
+    workerId: () => string,
+  ) {
     this.#parts = parts;
     this.#connection = connection;
     this.#workerId = workerId;
@@ -173,7 +177,7 @@ export class Crew {
       return;
     }
     const { events } = this.#parts.setup;
-    const event = { workerId: this.#workerId, queues: plan.queues, concurrency: plan.concurrency };
+    const event = { workerId: this.#workerId(), queues: plan.queues, concurrency: plan.concurrency };
     const working = shift.work(joined.worker);
     if (!plan.isSingle) events.emit('workerStart', event);
     await working.finally(joined.leave);

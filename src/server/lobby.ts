@@ -100,7 +100,11 @@ export class Lobby {
       for (const listener of room.listeners) listener();
     };
     const room: Room = {
-      joined: driver.attend([queue], { wake, recall: wake }),
+      joined: driver.attend([queue], { wake, recall: wake }).then((leave) => {
+        // A worker's first claim would start the search for due notes, but no claim may ever come.
+        void driver.engine.clerk.desk(queue).look();
+        return leave;
+      }),
       line: new Set(),
       listeners: new Set(),
       poll: new Alarm(() => callNext(room), { keepsAlive: false }),

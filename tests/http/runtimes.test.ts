@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createQueue } from '../../src/index.js';
 import { push } from '../../src/plugins/push/index.js';
-import { serve } from '../../src/server/index.js';
+import { type RunningServer, serve } from '../../src/server/index.js';
 import { describeWith } from '../support/servers.js';
 import { tempPaths } from '../support/temp.js';
 
@@ -17,7 +17,7 @@ const isInstalled = ['bun', 'deno', 'workerd'].every((name) => existsSync(progra
 const newPath = tempPaths();
 
 describeWith(isInstalled, 'Install them with: npm ci --prefix tests/http/runtimes', 'other runtimes', () => {
-  let server;
+  let server: RunningServer;
   beforeAll(async () => {
     server = await serve({ url: 'memory:', port: 0, token: 'token' });
   });

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { newId } from '../../src/values/id.js';
 import { range, scene, until } from './scene.js';
 
@@ -157,19 +157,6 @@ describe.concurrent('failures and leases', () => {
     expect((await ack(job, { worker_id: 'next' })).status).toBe(200);
   });
 
-  test('heartbeats outlast a lease but not the timeout, and carry what an operator wants', async (context) => {
-    const { add, take, post, read, get } = scene(context);
-    const { job } = await add({ timeout_ms: 2500, visibility_timeout_ms: 1500, retry: LATER });
-    await take({ worker_id: 'w' });
-    const beat = () =>
-      post('workers/heartbeat', { worker_id: 'w', active_jobs: 1, active_job_ids: [job.id] });
-    await until(async () => (await beat()).jobs_extended.length === 0);
-    expect(await read(job)).toMatchObject({ state: 'retryable', error: { code: 'TTR_EXCEEDED' } });
-    expect((await get('queues/default/stats')).queue).toMatchObject({ retryable: 1, scheduled: 0 });
-    await post('admin/workers/w/quiet');
-    expect((await beat()).state).toBe('quiet');
-  });
-
   test("a job that is given back uses no attempt, and a typed worker's job cannot be ended here", async (context) => {
     const { add, take, nack, ack, queue } = scene(context);
     const { job } = await add({ retry: { max_attempts: 1 } });
@@ -297,4 +284,22 @@ describe.concurrent('cron, workflows and events', () => {
     const { events } = await get('events?types=job.started');
     expect(await (await follow({ 'Last-Event-ID': events[0].id }))()).toEqual(['completed']);
   });
+});
+
+test('heartbeats outlast a lease but not the timeout, and carry what an operator wants', async (context) => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  context.onTestFinished(() => void vi.useRealTimers());
+  const { add, take, post, read, get } = scene(context);
+  const { job } = await add({ timeout_ms: 100_000, visibility_timeout_ms: 60_000, retry: LATER });
+  await take({ worker_id: 'w' });
+  const beat = () => post('workers/heartbeat', { worker_id: 'w', active_jobs: 1, active_job_ids: [job.id] });
+  for (const _ of range(2)) {
+    vi.advanceTimersByTime(45_000);
+    expect([(await read(job)).state, (await beat()).jobs_extended]).toEqual(['active', [job.id]]);
+  }
+  vi.advanceTimersByTime(10_000);
+  expect(await read(job)).toMatchObject({ state: 'retryable', error: { code: 'TTR_EXCEEDED' } });
+  expect((await get('queues/default/stats')).queue).toMatchObject({ retryable: 1, scheduled: 0 });
+  await post('admin/workers/w/quiet');
+  expect((await beat()).state).toBe('quiet');
 });

@@ -18,8 +18,8 @@ import { LONG_POLL_MS } from './wire.js';
 export interface Remote extends Counter {
   /** Rejects once the queue is closed. */
   transport(): Promise<Transport>;
-  /** Aborts when the queue closes. */
-  closing(): AbortSignal;
+  /** Aborted when the queue closes. Each wait has its own: an edge runtime ties one to the request that made it. */
+  readonly waits: Set<AbortController>;
   /** Has this process's workers give back their prefetched jobs. */
   recall(): void;
 }
@@ -44,12 +44,12 @@ export async function awaitEnd<Ending>(
   checkKeys(call, options, ['timeout', 'signal']);
   const timeoutMs = options.timeout === undefined ? Infinity : parseDuration('timeout', options.timeout);
   const until = performance.now() + timeoutMs;
-  const signals = [checkSignal(options.signal), remote.closing()].flatMap((each) => each ?? []);
+  const signal = checkSignal(options.signal);
+  signal?.throwIfAborted();
   const stop = new AbortController();
-  for (const each of signals) {
-    each.throwIfAborted();
-    each.addEventListener('abort', () => stop.abort(each.reason), { signal: stop.signal });
-  }
+  const abort = (): void => stop.abort(signal?.reason);
+  signal?.addEventListener('abort', abort);
+  remote.waits.add(stop);
   try {
     do {
       const holdMs = Math.ceil(Math.max(1, Math.min(LONG_POLL_MS, until - performance.now())));
@@ -61,7 +61,8 @@ export async function awaitEnd<Ending>(
       if (ending) return ending;
     } while (performance.now() < until);
   } finally {
-    stop.abort();
+    signal?.removeEventListener('abort', abort);
+    remote.waits.delete(stop);
   }
   throw new TimeoutError('WAIT_TIMEOUT', `${id} did not end within ${timeoutMs} ms. It goes on.`);
 }

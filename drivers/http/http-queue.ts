@@ -48,8 +48,6 @@ interface Read {
 /** A queue on a job server, over `fetch` alone. Its calls are those of a `StoreQueue`, but for transactions and records. */
 export class HttpQueue<Jobs = UntypedJobs> extends Queue<Jobs, JobOptions> {
   readonly #transport: Transport;
-  /** Made on demand: an edge runtime ties it to the request that made it. */
-  #closing: AbortController | undefined;
   readonly #remote: Remote = {
     queue: this.name,
     codec: this.setup.codec,
@@ -57,10 +55,7 @@ export class HttpQueue<Jobs = UntypedJobs> extends Queue<Jobs, JobOptions> {
     submit: (jobs, route) => this.submit(jobs, route),
     setHandler: (name, handler) => this.setHandler(name as JobName<Jobs>, handler as never),
     transport: () => this.connect().then(() => this.#transport),
-    closing: () => {
-      this.#closing ??= new AbortController();
-      return this.#closing.signal;
-    },
+    waits: new Set(),
     recall: () =>
       void this.connect().then(
         (driver) => (driver as HttpDriver).pulse.recall(),
@@ -96,7 +91,7 @@ export class HttpQueue<Jobs = UntypedJobs> extends Queue<Jobs, JobOptions> {
 
   override async close(options?: StopOptions): Promise<void> {
     await super.close(options);
-    this.#closing?.abort(new QueueClosedError());
+    for (const wait of this.#remote.waits) wait.abort(new QueueClosedError());
   }
 
   /** The job's status, or `null` if there is no such job. */

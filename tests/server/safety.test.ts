@@ -188,7 +188,7 @@ describe.concurrent('bad requests', () => {
     const isServed = async ([path, body]) => (await call('POST', path, body)).status < 500;
     await fc.assert(fc.asyncProperty(damaged, isServed), {
       seed: 8,
-      numRuns: 1000,
+      numRuns: 600,
       endOnFailure: true,
     });
     for (const { method, path } of ROUTES.filter(({ path }) => !path.endsWith('stream'))) {

@@ -132,7 +132,10 @@ export const workflowCases: Cases<QueueScene> = {
     );
     void queue.run();
     const id = await operator.workflows.start(chain(job(1), job(2), job(3)));
-    await until(async () => (await statusesOf(operator, id))[1] === 'done reserved blocked');
+    await until(
+      async () =>
+        (await statusesOf(operator, id))[1] === 'done reserved blocked' && queue.activeJobCount === 1,
+    );
     assert.equal(await operator.workflows.cancel(id), true);
     assert.deepEqual(await statusesOf(operator, id), ['cancelled', 'done cancelled cancelled']);
     await until(() => reasons.length > 0);

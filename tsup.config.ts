@@ -3,7 +3,8 @@ import { gzipSync } from 'node:zlib';
 import { defineConfig, type Options } from 'tsup';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
-const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins|server))/.test(path);
+const isInSrc = (path: string): boolean =>
+  /^\.($|\/(store|conformance|isolate|plugins|server|testing))/.test(path);
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
 const entry = Object.fromEntries(
   Object.keys(exports)
@@ -50,10 +51,10 @@ const rawText: NonNullable<Options['esbuildPlugins']>[number] = {
 };
 
 export default defineConfig({
-  entry,
+  entry: { ...entry, cli: 'src/cli/bin.ts' },
   format: ['esm', 'cjs'],
   target: 'node20',
-  dts: true,
+  dts: { entry },
   clean: true,
   // Without it, each CommonJS entry point would have its own copy of the error classes.
   splitting: true,
@@ -64,5 +65,9 @@ export default defineConfig({
   // It is an ES module only, which Jest cannot require.
   noExternal: ['devalue', /\?raw$/],
   esbuildPlugins: [rawText],
+  // The command is only an ES module.
+  esbuildOptions(options, { format }) {
+    if (format === 'cjs') options.entryPoints = entry;
+  },
   plugins: [requireOnly, devalueLicence],
 });

@@ -13,6 +13,7 @@ export type QueueErrorCode =
   | 'PLUGIN_MISSING'
   | 'PLUGIN_CYCLE'
   | 'CALLBACK_FAILED'
+  | 'DELIVERY_FAILED'
   | 'JOB_DROPPED'
   | 'JOB_NOT_FOUND'
   | 'JOB_FAILED'
@@ -28,6 +29,8 @@ export type QueueErrorCode =
   | 'WORKFLOW_CHANGED'
   | 'DUPLICATE_JOB'
   | 'RATE_LIMITED'
+  | 'CIRCUIT_OPEN'
+  | 'AUDIT_INCOMPLETE'
   | 'NON_RETRYABLE'
   | 'TTR_EXCEEDED'
   | 'WAIT_TIMEOUT'
@@ -49,7 +52,7 @@ export type StoreErrorCode =
   | 'STORE_CORRUPT'
   /** The data was written by a newer jobmap. */
   | 'STORE_TOO_NEW'
-  /** Migrations are due and `migrate` is off. */
+  /** Migrations are due and `migrate` is off, or there is no store and `create` is off. */
   | 'STORE_NOT_MIGRATED';
 
 /** The base of every error that jobmap throws. */
@@ -241,11 +244,11 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
-/** The error for a back end's client package that did not load. */
-export function missingPackage(name: string, cause: unknown): QueueError {
+/** The error for a package that did not load. `who` needs it, and starts the sentence. */
+export function missingPackage(name: string, cause: unknown, who = 'This back end'): QueueError {
   return new QueueError(
     'MISSING_PACKAGE',
-    `This back end needs the package "${name}", which did not load. Run: npm install ${name}`,
+    `${who} needs the package "${name}", which did not load. Run: npm install ${name}`,
     { cause },
   );
 }

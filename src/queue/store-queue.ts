@@ -12,7 +12,9 @@ import { oldestWaitMs } from '../store/oldest.js';
 import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs, signalJob } from '../store/operations.js';
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { StoreDriver } from '../store/store-driver.js';
+import type { Ending } from '../store/waiters.js';
 import { checkKeys, checkName, checkSignal } from '../values/checks.js';
+import type { Codec } from '../values/codec.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { normalizeId } from '../values/id.js';
 import { type Instant, parseInstant } from '../values/instant.js';
@@ -114,12 +116,17 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
       return this.listJobs({ ...filter, status: 'failed' });
     },
     replay: (id) =>
-      this.#withId(id, false, async (engine, key) => replayJob(engine, (await this.#driver()).features, key)),
+      this.#operate('replay', id, async (engine, key) =>
+        replayJob(engine, (await this.#driver()).features, key),
+      ),
     replayAll: async (filter = {}) => {
       checkKeys('deadLetter.replayAll', filter, ['queue', ...FILTER_OPTIONS]);
       const criteria = readFilter(filter);
       const { engine, features } = await this.#driver();
-      return replayJobs(engine, features, queueOf(filter, this.name), criteria);
+      const queue = queueOf(filter, this.name);
+      const count = await replayJobs(engine, features, queue, criteria);
+      if (count > 0) this.setup.events.emit('afterOperation', { operation: 'replayAll', queue, count });
+      return count;
     },
     purge: async (options = {}) => {
       checkKeys('deadLetter.purge', options, ['queue', 'before']);
@@ -181,11 +188,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const key = normalizeId(id);
     if (!key) throw new JobNotFoundError(id.slice(0, 100));
     const { waiters } = await this.#driver();
-    const { status, state } = await waiters.wait(key, timeoutMs, checkSignal(options.signal));
-    if (status === 'done') return this.setup.codec.decode('result', state.result);
-    if (status === 'cancelled') throw new JobCancelledError(key);
-    const error = state.errors?.at(-1);
-    throw new JobFailedError(key, error ? reviveError(error) : new Error('No error is stored.'));
+    return resultOf(key, await waiters.wait(key, timeoutMs, checkSignal(options.signal)), this.setup.codec);
   }
 
   /** A page of this queue's jobs. */
@@ -232,7 +235,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
 
   /** Removes a job in any status; a running handler's signal aborts. Resolves to whether there was one. */
   remove(id: string): Promise<boolean> {
-    return this.#withId(id, false, removeJob);
+    return this.#operate('remove', id, removeJob);
   }
 
   /** Stops all workers, in every process, from taking the jobs of this queue or of one group. Jobs can still be added. */
@@ -241,11 +244,13 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const forMs = options.for === undefined ? Infinity : parseDuration('for', options.for);
     const engine = await this.#engine();
     await setPause(engine, queue, group, Math.min(FOR_GOOD, engine.link.now() + forMs));
+    this.setup.events.emit('afterOperation', { operation: 'pause', queue, group });
   }
 
   async resume(options: GroupOptions = {}): Promise<void> {
     const { queue, group } = this.#scope('resume', options);
     await setPause(await this.#engine(), queue, group, undefined);
+    this.setup.events.emit('afterOperation', { operation: 'resume', queue, group });
   }
 
   async isPaused(options: GroupOptions = {}): Promise<boolean> {
@@ -263,6 +268,7 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     const before = options.before === undefined ? now + 1 : parseInstant('before', options.before);
     let purged = 0;
     for (const status of statuses) purged += await purgeJobs(engine, queue, status, before);
+    if (purged > 0) this.setup.events.emit('afterOperation', { operation: 'purge', queue, count: purged });
     return purged;
   }
 
@@ -300,6 +306,18 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
     return (await this.#driver()).engine;
   }
 
+  #operate(
+    operation: 'replay' | 'remove',
+    id: string,
+    act: (engine: Engine, id: string) => Promise<boolean>,
+  ): Promise<boolean> {
+    return this.#withId(id, false, async (engine, key) => {
+      const isDone = await act(engine, key);
+      if (isDone) this.setup.events.emit('afterOperation', { operation, id: key });
+      return isDone;
+    });
+  }
+
   async #withId<Result>(
     id: string,
     ifNone: Result,
@@ -311,7 +329,18 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   }
 }
 
-function eventOf({ codec }: Setup, job: StoredJob): Pick<JobInfo, 'id' | 'name' | 'queue' | 'payload'> {
+/** The result of a job that is done. For any other ending it throws. */
+export function resultOf(key: string, { status, state }: Ending, codec: Codec): unknown {
+  if (status === 'done') return codec.decode('result', state.result);
+  if (status === 'cancelled') throw new JobCancelledError(key);
+  const error = state.errors?.at(-1);
+  throw new JobFailedError(key, error ? reviveError(error) : new Error('No error is stored.'));
+}
+
+export function eventOf(
+  { codec }: Setup,
+  job: StoredJob,
+): Pick<JobInfo, 'id' | 'name' | 'queue' | 'payload'> {
   const { id, name, queue, payload } = describeJob(job, codec, 0);
   return { id, name, queue, payload };
 }

@@ -6,9 +6,9 @@ import { countOf, freedAt, recent, withStarts } from './meter.js';
 
 /**
  * What became of a seat: its job has `started`; has `ended` after it may have started; is `resting`
- * until a retry; or has `left` without starting.
+ * until a retry; is `parked` until a handler has room; or has `left` without starting.
  */
-export type SeatEvent = 'started' | 'ended' | 'resting' | 'left';
+export type SeatEvent = 'started' | 'ended' | 'resting' | 'parked' | 'left';
 
 interface StoredGate {
   readonly own?: Limit | undefined;
@@ -86,9 +86,10 @@ export class Gate {
   /** Events may come twice or out of order: a ticket is never given again, and an unknown one is passed over. */
   record(event: SeatEvent, ticket: number, { concurrency, rate }: Limit, now: number): void {
     const wasReady = this.#ready.delete(ticket);
-    if (wasReady && event !== 'left') this.#starts = withStarts(this.#starts, rate, 1, now);
+    if (wasReady && event !== 'left' && event !== 'parked')
+      this.#starts = withStarts(this.#starts, rate, 1, now);
     // With one job at a time, a job that waits for its retry keeps its seat, and so the group its order.
-    const stays = event === 'started' || (event === 'resting' && concurrency === 1);
+    const stays = event === 'started' || ((event === 'resting' || event === 'parked') && concurrency === 1);
     if (!stays) this.#running.delete(ticket);
     else if (wasReady) this.#running.add(ticket);
   }

@@ -5,7 +5,7 @@ import { encodeData, type JobSpec } from '../store/job-data.js';
 import { PAGE } from '../store/link.js';
 import type { JobWrite, Topic } from '../store/notes.js';
 import { GROUP_HOLD, type StoredJob, type StoredRecord } from '../store/store.js';
-import { isFinished, move, priorityOf, stateOf } from '../store/transitions.js';
+import { HANDLER_HOLD, isFinished, move, priorityOf, stateOf } from '../store/transitions.js';
 import { type Gate, gateKind, readGates, type SeatEvent } from './gate.js';
 import { type Entrant, rankEntrants } from './ready-line.js';
 import { Shares } from './shares.js';
@@ -162,6 +162,7 @@ function eventOf(
   if (isOver && wasReserved) return draft.author.isHolder ? 'ended' : undefined;
   // The note that a job has run may be applied after this one, which must then count the start.
   if (isOver || joinsLine) return stateOf(write.job).rules === undefined ? 'ended' : 'left';
+  if (wasReserved && write.hold.startsWith(HANDLER_HOLD)) return 'parked';
   const hasRun = wasReserved && write.status !== 'reserved' && stateOf(write).rules === undefined;
   return hasRun ? 'resting' : undefined;
 }

@@ -15,6 +15,7 @@ interface StoredGate {
   readonly pausedUntil?: number | undefined;
   readonly since?: number | undefined;
   readonly wakeAt?: number | undefined;
+  readonly resumer?: string | undefined;
   readonly ready?: readonly (readonly [ticket: number, priority: number])[] | undefined;
   readonly running?: readonly number[] | undefined;
   readonly starts?: Starts | undefined;
@@ -48,6 +49,8 @@ export class Gate {
   pausedUntil: number | undefined;
   /** A seat that was given under earlier `rules` must be given back. */
   since: number | undefined;
+  /** With one job at a time: the job that has started and is back in the line, where it goes before all others. */
+  resumer: string | undefined;
   /** Whether it had no seat when it was read. */
   readonly wasQuiet: boolean;
   readonly #version: number;
@@ -63,6 +66,7 @@ export class Gate {
     this.own = stored.own;
     this.pausedUntil = stored.pausedUntil;
     this.since = stored.since;
+    this.resumer = stored.resumer;
     this.#version = record?.version ?? 0;
     this.#ready = new Map(stored.ready);
     this.#running = new Set(stored.running);
@@ -146,6 +150,7 @@ export class Gate {
       own,
       pausedUntil,
       since: this.since,
+      resumer: this.resumer,
       wakeAt: this.#wakeAt,
       ready: this.#ready.size > 0 ? [...this.#ready] : undefined,
       running: this.#running.size > 0 ? [...this.#running] : undefined,

@@ -13,9 +13,12 @@ import { Shares } from './shares.js';
 /** The topic of groups. */
 export const TURNS = 'turns';
 
-/** A group whose gate should be looked at, with what became of one of its seats; or all gates past a position. */
+/**
+ * A group whose gate should be looked at, with what became of one of its seats, and that seat's job if
+ * it has started and is back in the line; or all gates past a position.
+ */
 export type TurnEntry =
-  | readonly [group: string, event?: SeatEvent, ticket?: number]
+  | readonly [group: string, event?: SeatEvent, ticket?: number, resumer?: string]
   | { readonly after?: Pick<StoredRecord, 'at' | 'key'> };
 
 interface Turn {
@@ -46,9 +49,11 @@ export class Turns implements Topic<TurnEntry> {
       if (joinsLine) draft.note(TURNS, write.queue, [group]);
       return;
     }
-    const { seat } = stateOf(write.job);
+    const { seat, startedAt } = stateOf(write.job);
     const event = seat !== undefined && eventOf(write, joinsLine, draft);
-    if (event || joinsLine) draft.note(TURNS, write.job.queue, event ? [group, event, seat] : [group]);
+    if (event && joinsLine && startedAt !== undefined)
+      draft.note(TURNS, write.job.queue, [group, event, seat, write.job.id]);
+    else if (event || joinsLine) draft.note(TURNS, write.job.queue, event ? [group, event, seat] : [group]);
   }
 
   async apply(queue: string, entries: readonly TurnEntry[], draft: Draft): Promise<void> {
@@ -65,7 +70,9 @@ export class Turns implements Topic<TurnEntry> {
     for (const entry of entries) {
       if (!(0 in entry) || !entry[1]) continue;
       const gate = gates.get(entry[0]) as Gate;
-      gate.record(entry[1], entry[2] as number, gate.limitUnder(control.eachGroup), draft.now);
+      const limit = gate.limitUnder(control.eachGroup);
+      gate.record(entry[1], entry[2] as number, limit, draft.now);
+      if (entry[3] && limit.concurrency === 1) gate.resumer = entry[3];
     }
     const turns = [...gates.values()].map((gate) => {
       const limit = gate.limitUnder(control.eachGroup);
@@ -108,12 +115,21 @@ export class Turns implements Topic<TurnEntry> {
       hold: GROUP_HOLD + gate.group,
       limit: Math.min(room, Math.max((windows[index] as number) - gate.readyCount, limit.weight ?? 1)),
     }));
-    const heads = await link.firstBlocked(queue, lines);
+    const [heads, resumers] = await Promise.all([
+      link.firstBlocked(queue, lines),
+      link.getJobs(
+        turns.flatMap(({ gate }) => gate.resumer ?? []),
+        0,
+      ),
+    ]);
 
     const firstTicket = Math.floor(Math.random() * 2 ** 40);
     const entrants: (Entrant & { state: string })[] = [];
     turns.forEach(({ gate, limit }, index) => {
-      const jobs = heads[index] as StoredJob[];
+      const resumer = resumers.get(gate.resumer ?? '');
+      const resumes = limit.concurrency === 1 && resumer?.hold === GROUP_HOLD + gate.group;
+      const jobs = resumes ? [resumer] : (heads[index] as StoredJob[]);
+      gate.resumer = undefined;
       if (jobs.length < (lines[index]?.limit as number)) shares.leave(gate.group);
       const { weight = 1, concurrency, rate } = limit;
       const cap = concurrency === 1 && !rate ? 'relay' : concurrency ? 'shared' : undefined;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { openQueue, range } from '../core/queues.js';
+import { openQueue, range, until } from '../core/queues.js';
 
 const job = { name: 'job' };
 
@@ -11,3 +11,21 @@ test("a job that waits for room at its handler uses none of its group's rate", a
   await queue.drain({ concurrency: 8 });
   expect(await queue.stats()).toMatchObject({ done: 15, waiting: 3 });
 });
+
+test.each([{}, { rate: { max: 1, per: '20ms' } }])(
+  'with one job at a time and %j, no other gets between two attempts',
+  async (limit) => {
+    const queue = openQueue();
+    await queue.limits.set({ eachGroup: true, concurrency: 1, ...limit });
+    const ran = [];
+    queue.setHandler('job', async ({ payload }) => {
+      if (ran.push(payload) > 1) return;
+      await queue.addJob('job', { payload: 'urgent', group: 'a', priority: 5 });
+      throw new Error('once');
+    });
+    await queue.addJob('job', { payload: 'first', group: 'a', backoff: { type: 'fixed', delay: '5ms' } });
+    void queue.run({ concurrency: 2 });
+    await until(() => ran.length === 3);
+    expect(ran).toEqual(['first', 'first', 'urgent']);
+  },
+);

@@ -12,6 +12,7 @@ const FORGET_EVERY_MS = 60_000;
 interface Attendee {
   readonly queues: readonly string[];
   readonly listener: WorkerListener;
+  readonly isSingle: boolean;
   since: number;
 }
 
@@ -38,6 +39,8 @@ export class Attendance {
   readonly #record: OwnRecord;
   readonly #attendees = new Set<Attendee>();
   readonly #queues = new Set<string>();
+  /** When each queue was first asked for a single job. A loop of such calls is one worker, which stays up between them. */
+  readonly #pulledSince = new Map<string, number>();
   readonly #alarm = new Alarm(() => void this.#inOrder(() => this.#beat()), { keepsAlive: false });
   #stopWatching: (() => void) | undefined;
   #last: Promise<unknown> = Promise.resolve();
@@ -50,8 +53,8 @@ export class Attendance {
     this.#record = new OwnRecord(engine, WORKER_KIND);
   }
 
-  async join(queues: readonly string[], listener: WorkerListener): Promise<() => void> {
-    const attendee = { queues, listener, since: 0 };
+  async join(queues: readonly string[], listener: WorkerListener, isSingle = false): Promise<() => void> {
+    const attendee = { queues, listener, isSingle, since: 0 };
     await this.#inOrder(async () => {
       const { link, clerk, host } = this.#engine;
       if (!this.#stopWatching) {
@@ -67,6 +70,8 @@ export class Attendance {
         this.#queues.add(queue);
       }
       attendee.since = link.now();
+      for (const queue of isSingle ? queues : [])
+        if (!this.#pulledSince.has(queue)) this.#pulledSince.set(queue, attendee.since);
       this.#attendees.add(attendee);
     });
     return () => this.#attendees.delete(attendee);
@@ -79,7 +84,8 @@ export class Attendance {
   }
 
   since(queue: string): number | undefined {
-    for (const { queues, since } of this.#attendees) if (queues.includes(queue)) return since;
+    for (const { queues, isSingle, since } of this.#attendees)
+      if (queues.includes(queue)) return isSingle ? this.#pulledSince.get(queue) : since;
     return undefined;
   }
 

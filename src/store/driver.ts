@@ -39,7 +39,7 @@ export interface Driver<Held extends Reservation = Reservation> {
   completeWithin?(tx: unknown, reservation: Held, state: JobState): Promise<WasCommitted> | WasCommitted;
 
   /** Says that a worker is on these queues, until the returned function is called. Comes before `reserve`. */
-  attend?(queues: readonly string[], listener: WorkerListener): Promise<Leave>;
+  attend?(queues: readonly string[], listener: WorkerListener, isSingle?: boolean): Promise<Leave>;
 
   /** Sends what is pending, then ends the driver's own connections. */
   close(): Promise<void>;

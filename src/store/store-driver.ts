@@ -173,8 +173,8 @@ export class StoreDriver implements Driver<Holding> {
     });
   }
 
-  attend(queues: readonly string[], listener: WorkerListener): Promise<() => void> {
-    return this.#attendance.join(queues, listener);
+  attend(queues: readonly string[], listener: WorkerListener, isSingle?: boolean): Promise<() => void> {
+    return this.#attendance.join(queues, listener, isSingle);
   }
 
   async close(): Promise<void> {

@@ -187,7 +187,9 @@ export class Crew {
       try {
         const driver = shift.driver ?? (await this.#connection.ready());
         const worker = new Worker({ ...this.#parts, driver, stations }, plan);
-        return stopped.aborted ? undefined : { worker, leave: await driver.attend?.(plan.queues, worker) };
+        return stopped.aborted
+          ? undefined
+          : { worker, leave: await driver.attend?.(plan.queues, worker, plan.isSingle) };
       } catch (error) {
         if (plan.isDraining || plan.isSingle || !(error as QueueError).retryable) throw error;
         if (!stopped.aborted) this.#parts.setup.events.report(error as QueueError);

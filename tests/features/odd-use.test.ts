@@ -29,3 +29,15 @@ test.each([{}, { rate: { max: 1, per: '20ms' } }])(
     expect(ran).toEqual(['first', 'first', 'urgent']);
   },
 );
+
+test('a loop over processNext misses no tick between its calls', async () => {
+  const queue = openQueue();
+  const ticks = [];
+  queue.setHandler('job', ({ scheduledAt }) => ticks.push(scheduledAt));
+  await queue.processNext();
+  await queue.schedules.set('often', { ...job, every: '100ms', missed: 'skip' });
+  const { nextRunAt } = await queue.schedules.get('often');
+  await until(() => Date.now() > nextRunAt.getTime() + 70);
+  await queue.processNext();
+  expect(ticks).toEqual([nextRunAt]);
+});

@@ -2,6 +2,7 @@ import type { Holding } from '../store/claimer.js';
 import { type Span, type StepTie, specOf } from '../store/job-data.js';
 import type { Link } from '../store/link.js';
 import { stateOf } from '../store/transitions.js';
+import { Alarm } from '../values/timers.js';
 import { PART_KIND, resultKey, splitResult } from './run-records.js';
 
 /** The results of one round of one run that have been read. They do not change once a later step can read them. */
@@ -10,16 +11,25 @@ interface Shelf {
   readonly results: Map<number, [name: string, result: string]>;
   /** For the start of each span: the step up to which it has been read. */
   readonly readTo: Map<number, number>;
+  /** Roughly, the memory that its results take. */
+  size: number;
 }
 
 /** Shelves this wide are kept between claims, or a long chain, or a group after a group, would read each result again and again. */
 const WIDE = 64;
+/** Any number are kept within this size, and a few whatever theirs. */
+const KEPT_SIZE = 64 * 2 ** 20;
 const KEPT_SHELVES = 4;
+const RESULT_OVERHEAD = 100;
+const FORGET_MS = 60_000;
 
 /** Reads the results that claimed steps come after. Calls may overlap. */
 export class Briefing {
   readonly #link: Link;
-  readonly #kept = new Map<string, Shelf>();
+  /** In the order of their last use. */
+  readonly #kept = new Map<string, { shelf: Shelf; size: number; usedAt: number }>();
+  #keptSize = 0;
+  readonly #forgetAlarm = new Alarm(() => this.#forget(), { keepsAlive: false });
 
   constructor(link: Link) {
     this.#link = link;
@@ -31,7 +41,10 @@ export class Briefing {
       const tie = holding.spec.includes('"step"') ? specOf(holding).step : undefined;
       if (!tie) continue;
       const key = `${tie.run} ${stateOf(holding).round ?? 0}`;
-      const entry = shelves.get(key) ?? { shelf: this.#kept.get(key) ?? newShelf(tie), wanted: new Map() };
+      const entry = shelves.get(key) ?? {
+        shelf: this.#kept.get(key)?.shelf ?? newShelf(tie),
+        wanted: new Map(),
+      };
       shelves.set(key, entry);
       for (const [from, to] of tie.reads) entry.wanted.set(from, Math.max(to, entry.wanted.get(from) ?? 0));
       holding.parentResults = () => stepsOf(tie.reads).map((step) => entry.shelf.results.get(step));
@@ -48,7 +61,9 @@ export class Briefing {
     );
     for (const { shelf, step } of missing) {
       const record = records.get(resultKey(shelf.run, step));
-      if (record) shelf.results.set(step, splitResult(record.value));
+      if (!record || shelf.results.has(step)) continue;
+      shelf.results.set(step, splitResult(record.value));
+      shelf.size += record.value.length + RESULT_OVERHEAD;
     }
     for (const [key, { shelf, wanted }] of shelves) {
       for (const [from, to] of wanted) shelf.readTo.set(from, Math.max(to, shelf.readTo.get(from) ?? 0));
@@ -57,14 +72,27 @@ export class Briefing {
   }
 
   #keep(key: string, shelf: Shelf): void {
+    this.#keptSize += shelf.size - (this.#kept.get(key)?.size ?? 0);
     this.#kept.delete(key);
-    this.#kept.set(key, shelf);
-    if (this.#kept.size > KEPT_SHELVES) this.#kept.delete(this.#kept.keys().next().value as string);
+    this.#kept.set(key, { shelf, size: shelf.size, usedAt: performance.now() });
+    this.#forget();
+  }
+
+  #forget(): void {
+    for (const [key, { size, usedAt }] of this.#kept) {
+      const fits = this.#keptSize <= KEPT_SIZE || this.#kept.size <= KEPT_SHELVES;
+      if (fits && performance.now() < usedAt + FORGET_MS) {
+        this.#forgetAlarm.ringBy(usedAt + FORGET_MS);
+        return;
+      }
+      this.#kept.delete(key);
+      this.#keptSize -= size;
+    }
   }
 }
 
 function newShelf({ run }: StepTie): Shelf {
-  return { run, results: new Map(), readTo: new Map() };
+  return { run, results: new Map(), readTo: new Map(), size: 0 };
 }
 
 function stepsOf(spans: readonly Span[]): number[] {

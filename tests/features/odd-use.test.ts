@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { openQueue, range, until } from '../core/queues.js';
+import { chain } from '../../src/index.js';
+import { openQueue, range, sharedQueues, until } from '../core/queues.js';
 
 const job = { name: 'job' };
 
@@ -40,4 +41,19 @@ test('a loop over processNext misses no tick between its calls', async () => {
   await until(() => Date.now() > nextRunAt.getTime() + 70);
   await queue.processNext();
   expect(ticks).toEqual([nextRunAt]);
+});
+
+test('many long chains side by side do not read their earlier results at every step', async () => {
+  let reads = 0;
+  const queue = sharedQueues((store) => ({
+    getRecords(kind, keys) {
+      reads += keys.filter((key) => key.includes('/r')).length;
+      return store.getRecords(kind, keys);
+    },
+  }))();
+  for (const _ of range(6)) await queue.workflows.start(chain(range(200).map(() => job)));
+  await queue.setHandler('job', () => 1).drain();
+  expect((await queue.stats()).done).toBe(1200);
+  // Only the first 64 steps of each read all before them.
+  expect(reads).toBeLessThan(6 * (64 * 33 + 200));
 });

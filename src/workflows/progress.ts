@@ -114,7 +114,8 @@ export class Progress implements Topic<StepEnd | Cancelling> {
       cancelStep(draft, run, job);
       run.end(index, 'cancelled', undefined);
     }
-    if (from > 0) draft.note(RUNS, run.header.queue, { run: run.id, cancelBelow: from });
+    if (from > 0)
+      draft.note(RUNS, run.header.workQueue ?? run.header.queue, { run: run.id, cancelBelow: from });
   }
 }
 

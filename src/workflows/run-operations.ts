@@ -39,9 +39,10 @@ export function startRun(
   });
   const sizes = { steps: steps.length, nodes: steps.length + joins.length, plan: savePlan(draft, id, jobs) };
   const counts = { open: 0, done: 0, lastOrder: 0, round: 0 };
+  const workQueue = jobs[0]?.queue === queue ? undefined : jobs[0]?.queue;
   const run = Run.create(
     id,
-    { name, queue, isGraph, ...sizes, status: 'running', ...counts },
+    { name, queue, workQueue, isGraph, ...sizes, status: 'running', ...counts },
     nodes.concat(joins),
   );
   run.begin();
@@ -67,7 +68,7 @@ export function cancelRun(engine: Engine, id: string): Promise<boolean> {
       code: 'WORKFLOW_ENDED',
       message: 'The workflow was cancelled.',
     };
-    draft.note(RUNS, header.queue, { run: id, cancelBelow: header.steps });
+    draft.note(RUNS, header.workQueue ?? header.queue, { run: id, cancelBelow: header.steps });
     return true;
   });
 }

@@ -23,8 +23,10 @@ const PLAN_CHARS = 2 ** 18;
 /** The value of a run's own record. */
 export interface Header {
   readonly name: string;
-  /** The queue whose workers carry out a cancel. */
+  /** The queue that started it, which may have no workers. */
   readonly queue: string;
+  /** The queue whose workers carry out a cancel: that of its first step, if that is another. */
+  readonly workQueue?: string | undefined;
   readonly isGraph: boolean;
   readonly steps: number;
   readonly nodes: number;

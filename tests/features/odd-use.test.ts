@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chain } from '../../src/index.js';
+import { chain, group } from '../../src/index.js';
 import { openQueue, range, sharedQueues, until } from '../core/queues.js';
 
 const job = { name: 'job' };
@@ -56,4 +56,17 @@ test('many long chains side by side do not read their earlier results at every s
   expect((await queue.stats()).done).toBe(1200);
   // Only the first 64 steps of each read all before them.
   expect(reads).toBeLessThan(6 * (64 * 33 + 200));
+});
+
+test('a wide cancel is finished by the workers of its steps when the caller has gone', async () => {
+  const open = sharedQueues();
+  const [caller, worker] = [open({ name: 'web' }), open({ name: 'work' })];
+  const id = await caller.workflows.start(
+    group(range(3000).map(() => ({ ...job, queue: 'work', delay: '1h' }))),
+  );
+  await caller.workflows.cancel(id);
+  await caller.close();
+  void worker.setHandler('job', () => {}).run();
+  await until(async () => (await worker.workflows.list()).runs[0].status === 'cancelled');
+  expect(await worker.stats()).toMatchObject({ delayed: 0, cancelled: 3000 });
 });

@@ -80,6 +80,7 @@ interface Step extends GraphStepOptions<unknown, Record<string, unknown>, unknow
 }
 
 const MAX_STEPS = 1000;
+const WHEN_STEP = 'jobmap:when';
 const STEP_KEYS = ['after', 'when', 'compensate', ...JOB_OPTIONS.filter((key) => key !== 'unique')];
 
 /** Ends the job name of a step's compensation. */
@@ -169,7 +170,10 @@ export class Graph<Input = unknown, Steps extends StepTypes = Record<never, neve
         `${this.name}:${name}`,
         async (job, queue) => {
           requireResults(step, job);
-          return !when || (await when(job)) ? handler(job, queue) : SKIPPED;
+          // The answer is stored, or a step that has begun could be skipped after a sleep or a failed attempt.
+          return !when || (await job.step(WHEN_STEP, async () => Boolean(await when(job))))
+            ? handler(job, queue)
+            : SKIPPED;
         },
       ];
       if (!compensate) continue;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chain, group } from '../../src/index.js';
+import { chain, defineWorkflow, group } from '../../src/index.js';
 import { openQueue, range, sharedQueues, until } from '../core/queues.js';
 
 const job = { name: 'job' };
@@ -69,4 +69,17 @@ test('a wide cancel is finished by the workers of its steps when the caller has 
   void worker.setHandler('job', () => {}).run();
   await until(async () => (await worker.workflows.list()).runs[0].status === 'cancelled');
   expect(await worker.stats()).toMatchObject({ delayed: 0, cancelled: 3000 });
+});
+
+test('a step that has begun is not skipped when its condition changes', async () => {
+  const queue = openQueue();
+  let isUnpaid = true;
+  const pay = async ({ sleep }) => {
+    isUnpaid = false;
+    await sleep('clearing', '5ms');
+    return 'paid';
+  };
+  const id = await queue.workflows.start(defineWorkflow('bill').step('pay', pay, { when: () => isUnpaid }));
+  void queue.run();
+  expect(await queue.workflows.waitFor(id)).toEqual({ pay: 'paid' });
 });

@@ -23,7 +23,13 @@ export class Checkpoints {
     const { codec } = execution.setup;
     let text = own(execution.state.steps, name);
     if (text === undefined) {
-      text = codec.encode('result', await work());
+      try {
+        text = codec.encode('result', await work());
+      } catch (error) {
+        // Nothing is stored under the name, so the handler may try the step again.
+        this.#used.delete(`step ${name}`);
+        throw error;
+      }
       const steps = { ...execution.state.steps, [name]: text };
       if (exceedsBytes(Object.values(steps).join(''), MAX_BYTES)) {
         throw new QueueError(

@@ -83,3 +83,13 @@ test('a step that has begun is not skipped when its condition changes', async ()
   void queue.run();
   expect(await queue.workflows.waitFor(id)).toEqual({ pay: 'paid' });
 });
+
+test('a handler may try a step again that has thrown', async () => {
+  const queue = openQueue();
+  queue.setHandler('job', ({ step }) =>
+    step('call', () => Promise.reject(new Error('busy'))).catch(() => step('call', () => 'answer')),
+  );
+  const id = await queue.addJob('job');
+  await queue.drain();
+  expect(await queue.getJob(id)).toMatchObject({ status: 'done', result: 'answer' });
+});

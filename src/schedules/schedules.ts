@@ -6,13 +6,16 @@ import type { NewJob } from '../store/driver.js';
 import type { StoredRecord } from '../store/store.js';
 import { checkChoice, checkKeys, checkName } from '../values/checks.js';
 import type { Duration } from '../values/duration.js';
-import { addTick, type Schedule, saveSchedule, scheduleKind, scheduleOf } from './ticker.js';
+import { addTick, type Schedule, saveSchedule, scheduleKind, scheduleOf, watchedBy } from './ticker.js';
 import { readTiming, type Timing, ticksOf } from './timing.js';
 
 // biome-ignore format: compact
 const JOB_KEYS = [
   'ttr', 'priority', 'attempts', 'backoff', 'nonRetryableErrors', 'group', 'meta', 'tags',
 ] as const satisfies (keyof JobOptions)[];
+
+/** Bounds the record of a schedule that is only ever run by hand. */
+const MAX_EARLIER = 100;
 
 /** When a schedule ticks. */
 export type ScheduleTiming =
@@ -100,6 +103,7 @@ export class Schedules<Jobs = UntypedJobs> {
           ...policy,
           nextAt: keepsCursor ? old.nextAt : firstTick(timing, now),
           last: old?.last,
+          earlier: old?.earlier,
         };
       });
     };
@@ -145,7 +149,7 @@ export class Schedules<Jobs = UntypedJobs> {
     let last: Schedule['last'];
     await this.#change(id, (old, draft) => {
       last = old && addTick(draft, id, old, draft.now);
-      return old && { ...old, last };
+      return old && { ...old, last, earlier: watchedBy(old).slice(-MAX_EARLIER) };
     });
     return last?.jobId ?? null;
   }

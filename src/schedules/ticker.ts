@@ -29,6 +29,8 @@ export interface Schedule {
   /** The cursor. It is absent while the schedule is paused. */
   readonly nextAt: number | undefined;
   readonly last: { readonly at: number; readonly jobId: string } | undefined;
+  /** Jobs before the last that `runNow` may have overlapped. They count for `overlap` as the last does. */
+  readonly earlier?: readonly string[] | undefined;
 }
 
 /** A schedule's id, and the tick that the timer was set for. A timer for any other than its next does nothing. */
@@ -59,6 +61,11 @@ export function saveSchedule(
   });
   const isSet = record !== undefined && draft.author.topic !== TICKS && scheduleOf(record).nextAt === nextAt;
   if (nextAt !== undefined && !isSet) draft.note(TICKS, queue, [id, nextAt], nextAt);
+}
+
+/** The jobs that the next tick must not overlap. */
+export function watchedBy({ overlap, earlier = [], last }: Schedule): string[] {
+  return overlap === 'allow' || !last ? [] : [...earlier, last.jobId];
 }
 
 /** Adds the job of one tick. */
@@ -99,9 +106,7 @@ export class Ticker implements Topic<TickEntry> {
     ]
       .map((record) => ({ record, schedule: scheduleOf(record) }))
       .filter(({ record, schedule }) => timers.has(`${record.key} ${schedule.nextAt}`));
-    const watched = due.flatMap(
-      ({ schedule }) => (schedule.overlap !== 'allow' && schedule.last?.jobId) || [],
-    );
+    const watched = due.flatMap(({ schedule }) => watchedBy(schedule));
     const lastJobs = await link.getJobs(watched, 0);
     const missedBefore = Math.max(now - LATEST_MS, (this.#engine.attendedSince(queue) ?? now) - HANDOVER_MS);
 
@@ -111,16 +116,19 @@ export class Ticker implements Topic<TickEntry> {
         { ...schedule, nextAt: schedule.nextAt as number },
         { now, missedBefore, limit },
       );
-      const lastJob = lastJobs.get(schedule.last?.jobId ?? '');
+      const live = watchedBy(schedule)
+        .map((id) => lastJobs.get(id))
+        .filter(isLive);
       if (schedule.overlap === 'replace' && ticks.due.length > 0) {
-        if (isLive(lastJob)) draft.end(lastJob, 'cancelled', stateOf(lastJob));
+        for (const job of live) draft.end(job, 'cancelled', stateOf(job));
         ticks.due = ticks.due.slice(-1);
       }
-      const room = schedule.overlap !== 'skip' ? Infinity : isLive(lastJob) ? 0 : 1;
+      const room = schedule.overlap !== 'skip' ? Infinity : live.length > 0 ? 0 : 1;
       let { last } = schedule;
       for (const at of ticks.due.slice(0, room)) last = addTick(draft, record.key, schedule, at);
       const nextAt = Number.isFinite(ticks.nextAt) ? ticks.nextAt : undefined;
-      saveSchedule(draft, { queue, id: record.key, record }, { ...schedule, nextAt, last });
+      const earlier = last === schedule.last ? schedule.earlier : undefined;
+      saveSchedule(draft, { queue, id: record.key, record }, { ...schedule, nextAt, last, earlier });
     }
   }
 }

@@ -93,3 +93,15 @@ test('a handler may try a step again that has thrown', async () => {
   await queue.drain();
   expect(await queue.getJob(id)).toMatchObject({ status: 'done', result: 'answer' });
 });
+
+test('a run by hand does not hide an unfinished job from overlap: skip', async () => {
+  const queue = openQueue();
+  await queue.pause();
+  await queue.schedules.set('often', { ...job, every: '10ms', overlap: 'skip' });
+  void queue.setHandler('job', () => {}).run();
+  await until(async () => (await queue.stats()).waiting === 1);
+  await queue.cancel(await queue.schedules.runNow('often'));
+  const later = Date.now() + 30;
+  await until(async () => (await queue.schedules.get('often')).nextRunAt > later);
+  expect((await queue.stats()).waiting).toBe(1);
+});

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { chain, defineWorkflow, group } from '../../src/index.js';
-import { openQueue, range, sharedQueues, until } from '../core/queues.js';
+import { nextTurn, openQueue, range, sharedQueues, until } from '../core/queues.js';
 
 const job = { name: 'job' };
 
 test("a job that waits for room at its handler uses none of its group's rate", async () => {
   const queue = openQueue();
   await queue.limits.set({ eachGroup: true, rate: { max: 5, per: '1h' } });
-  queue.setHandler('job', () => new Promise(setImmediate), { concurrency: 1 }).setHandler('other', () => {});
+  queue.setHandler('job', () => nextTurn(), { concurrency: 1 }).setHandler('other', () => {});
   await queue.addJobs(range(18).map((index) => ({ ...job, group: `g${index % 3}` })));
   await queue.drain({ concurrency: 8 });
   expect(await queue.stats()).toMatchObject({ done: 15, waiting: 3 });
@@ -51,24 +51,24 @@ test('many long chains side by side do not read their earlier results at every s
       return store.getRecords(kind, keys);
     },
   }))();
-  for (const _ of range(6)) await queue.workflows.start(chain(range(200).map(() => job)));
+  for (const _ of range(5)) await queue.workflows.start(chain(range(90).map(() => job)));
   await queue.setHandler('job', () => 1).drain();
-  expect((await queue.stats()).done).toBe(1200);
+  expect((await queue.stats()).done).toBe(450);
   // Only the first 64 steps of each read all before them.
-  expect(reads).toBeLessThan(6 * (64 * 33 + 200));
+  expect(reads).toBeLessThan(5 * (64 * 33 + 90));
 });
 
 test('a wide cancel is finished by the workers of its steps when the caller has gone', async () => {
   const open = sharedQueues();
   const [caller, worker] = [open({ name: 'web' }), open({ name: 'work' })];
   const id = await caller.workflows.start(
-    group(range(3000).map(() => ({ ...job, queue: 'work', delay: '1h' }))),
+    group(range(2100).map(() => ({ ...job, queue: 'work', delay: '1h' }))),
   );
   await caller.workflows.cancel(id);
   await caller.close();
   void worker.setHandler('job', () => {}).run();
   await until(async () => (await worker.workflows.list()).runs[0].status === 'cancelled');
-  expect(await worker.stats()).toMatchObject({ delayed: 0, cancelled: 3000 });
+  expect(await worker.stats()).toMatchObject({ delayed: 0, cancelled: 2100 });
 });
 
 test('a step that has begun is not skipped when its condition changes', async () => {

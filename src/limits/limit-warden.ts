@@ -102,6 +102,8 @@ export class LimitWarden implements Warden {
   async #countThenPermit(queues: readonly string[], wanted: number, lease: string): Promise<Permit> {
     // The slots that this process is freeing should be counted as free.
     await this.#engine.settled();
+    // So should the starts that it did not make, or a drain would end with some of the rate left.
+    if (queues.some((queue) => this.#controls.get(queue)?.limit?.rate)) await Promise.all(this.#underway);
     const allowances = queues.map(async (queue): Promise<Allowance> => {
       if (!this.#controls.get(queue)?.limit) return { limit: wanted };
       const control = await this.#refresh(queue);

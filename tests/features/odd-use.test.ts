@@ -105,3 +105,19 @@ test('a run by hand does not hide an unfinished job from overlap: skip', async (
   await until(async () => (await queue.schedules.get('often')).nextRunAt > later);
   expect((await queue.stats()).waiting).toBe(1);
 });
+
+test("a drain uses the queue's whole rate, though the store is slow to hear what a claim left unused", async () => {
+  const queue = sharedQueues((store) => ({
+    async commit(commit) {
+      const isReport = !commit.claim && commit.writes.some(({ kind }) => kind === 'queue');
+      if (isReport) await new Promise((resolve) => setTimeout(resolve, 10));
+      return store.commit(commit);
+    },
+    traits: { ...store.traits, lanes: 4 },
+  }))();
+  await queue.limits.set({ rate: { max: 8, per: '1h' } });
+  queue.setHandler('job', () => nextTurn(), { concurrency: 1 }).setHandler('other', () => {});
+  await queue.addJobs(range(8).map(() => job));
+  await queue.drain({ concurrency: 8 });
+  expect((await queue.stats()).done).toBe(8);
+});

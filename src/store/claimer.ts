@@ -139,7 +139,9 @@ export class Claimer {
       const screened = screening instanceof Promise ? await screening : screening;
       jobs = this.#inTime(screened.jobs);
       isWhole = jobs.length + screened.setAside === claimed.jobs.length;
-      const more = claimed.stale || jobs.length < claimed.jobs.length || jobs.length === limit;
+      // The permit was worked out before the unparked jobs were waiting, and may have had no room for them.
+      const hasUnparked = Boolean(parked?.writes.length);
+      const more = claimed.stale || hasUnparked || jobs.length < claimed.jobs.length || jobs.length === limit;
       const nextDueAt = Math.min(claimed.nextDueAt ?? Infinity, permit.retryAt);
       return { jobs, more, nextDueInMs: nextDueAt - engine.link.now(), stillParked: parked?.stillParked };
     } finally {

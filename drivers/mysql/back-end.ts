@@ -4,6 +4,7 @@ import { whichOf } from '../../src/values/url.js';
 import { readMigrate, type SqlSettings } from '../sql/migrations.js';
 import { readServerUrl } from '../sql/server-url.js';
 import { isPool, type MysqlPool } from './client.js';
+import { withTls } from './tls.js';
 
 /** The settings of a MySQL or MariaDB queue. */
 export interface MysqlSettings extends SqlSettings {}
@@ -28,7 +29,7 @@ export const mysql: BackEnd<MysqlSettings & MysqlSource> = {
 };
 
 function sourceOf(options: MysqlSource): string | MysqlPool {
-  if (whichOf(options, SOURCES) === 'url') return readServerUrl(options.url, ['mysql', 'mariadb']);
+  if (whichOf(options, SOURCES) === 'url') return withTls(readServerUrl(options.url, ['mysql', 'mariadb']));
   if (isPool(options.pool)) return options.pool;
   throw new OptionError(
     '"pool" must be a mysql2 pool, not a connection or its settings. A URL goes in "url".',

@@ -16,17 +16,18 @@ const KINDS: readonly (readonly [Fault, readonly number[]])[] = [
   [FAULTS.full, [1021, 1037, 1038, 1041, 1114]],
   [FAULTS.corrupt, [1034, 1194, 1712]],
   [['STORE_REFUSED', 'Set binlog_format to ROW.'], [1665]],
+  [['STORE_REFUSED', 'Add ?ssl-mode=VERIFY_IDENTITY to the URL.'], [3159]],
   // Shut down, killed, timed out or cut off, or a COMMIT that failed: the writes may have landed.
   [FAULTS.unreachable, [1047, 1053, 1152, 1158, 1159, 1160, 1161, 1180, 1317, 1927, 1969, 3024, 4031]],
 ];
 
+const NEEDS_OPTION: Fault = ['STORE_REFUSED', "Such options go in the URL's query, or to your own pool."];
 /** The codes of mysql2's own refusals to log in. */
-const HANDSHAKES = [
-  'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED',
-  'MYSQL_CLEAR_PASSWORD_NOT_ENABLED',
-  'HANDSHAKE_NO_SSL_SUPPORT',
-];
-const HANDSHAKE: Fault = ['STORE_REFUSED', "Such options go in the URL's query, or to your own pool."];
+const HANDSHAKES: Readonly<Record<string, Fault>> = {
+  PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED: NEEDS_OPTION,
+  MYSQL_CLEAR_PASSWORD_NOT_ENABLED: NEEDS_OPTION,
+  HANDSHAKE_NO_SSL_SUPPORT: ['STORE_REFUSED', 'Turn TLS on in the server, or off in the URL.'],
+};
 
 /** The error number, if the server sent the error. Those of sockets are negative. */
 function numberOf(error: unknown): number {
@@ -35,9 +36,7 @@ function numberOf(error: unknown): number {
 
 export function storeError(cause: unknown): StoreError {
   const number = numberOf(cause);
-  const fault = HANDSHAKES.includes(Object(cause).code)
-    ? HANDSHAKE
-    : KINDS.find(([, numbers]) => numbers.includes(number))?.[0];
+  const fault = HANDSHAKES[Object(cause).code] ?? KINDS.find(([, numbers]) => numbers.includes(number))?.[0];
   // mysql2 attaches the whole statement, with its payloads.
   delete Object(cause).sql;
   return serverError('MySQL', fault ?? (number > 0 ? FAULTS.other : FAULTS.unreachable), cause);

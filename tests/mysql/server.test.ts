@@ -83,6 +83,13 @@ describeWith(MYSQL, INSTALL_MYSQL, 'MySQL', () => {
     expect((await queue.stats()).waiting).toBe(1);
   });
 
+  test('a URL that asks for TLS never connects without it', async (context) => {
+    const queue = new kit.Queue({ url: `${server.url}?ssl-mode=VERIFY_IDENTITY` });
+    context.onTestFinished(() => queue.close());
+    // MariaDB has no TLS here, and MySQL a certificate of its own making.
+    await expect(queue.ready()).rejects.toThrow(/secure connection|certificate/);
+  });
+
   test('no database, and autocommit off, are refused', async (context) => {
     const { open, openOn } = stageOn(context, kit, server);
     await expect(open({ url: server.url.replace('/app', '') }).ready()).rejects.toThrow(

@@ -37,9 +37,12 @@ export class Retention {
 
   /** Trims the queue soon, and again once the jobs that have just ended are past their grace. */
   request(queue: string): void {
-    if (this.#stopAt !== Infinity) return;
-    if (this.#due.size === 0) this.#alarm.ringWithin(TRIM_EVERY_MS);
-    this.#due.set(queue, performance.now() + GRACE_MS);
+    this.#schedule(queue, performance.now() + GRACE_MS);
+  }
+
+  /** Trims the queue soon, once. Going on for the grace after each sweep was half of an idle worker's queries. */
+  sweep(queue: string): void {
+    if (!this.#due.has(queue)) this.#schedule(queue, 0);
   }
 
   /** Makes one last pass, of about a second at most, so that short-lived workers trim too. */
@@ -48,6 +51,12 @@ export class Retention {
     await this.#trimming;
     this.#alarm.clear();
     await this.#trimDue();
+  }
+
+  #schedule(queue: string, until: number): void {
+    if (this.#stopAt !== Infinity) return;
+    if (this.#due.size === 0) this.#alarm.ringWithin(TRIM_EVERY_MS);
+    this.#due.set(queue, until);
   }
 
   #trim(): void {

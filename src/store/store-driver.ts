@@ -72,7 +72,7 @@ export class StoreDriver implements Driver<Holding> {
     this.#attendance = new Attendance(this.engine, {
       eachBeat: (queue) => this.#claimer.returnStrays(queue),
       eachSweep: (queue) => {
-        this.#retention.request(queue);
+        this.#retention.sweep(queue);
         this.#sweeping ??= inBackground(host, this.features.sweep()).then(() => {
           this.#sweeping = undefined;
         });

@@ -16,9 +16,10 @@ import { allStored } from '../plain/partial-add.js';
 import { Pending } from '../plain/pending.js';
 import { cannotHonour, type PlainHost, requireOwnQueue } from '../plain/plain-queue.js';
 import { leaseSeconds, type Perishable, SHELF_LIFE_MS, Shelf, ttrMsOf } from '../plain/shelf.js';
-import type { QueueJobRecord } from './adapter.js';
+import type { AdapterJobStatus, QueueJobRecord } from './adapter.js';
 import { type Row, readRow, writeRow } from './row.js';
 import { broken, idOf, type Table } from './table.js';
+import { Trail } from './trail.js';
 
 const NAME = 'A DatabaseAdapter';
 /** How long a failed job waits in a table with no `failJob`. It keeps times within 32 bits for now. */
@@ -48,6 +49,7 @@ export class DbDriver implements Driver<Held> {
   readonly #table: Table;
   readonly #host: PlainHost;
   readonly #listeners = new Set<WorkerListener>();
+  readonly #trail = new Trail();
   readonly #adds = new Pending();
   readonly #errands = new Pending();
   readonly #shelf = new Shelf<Held>((jobs) => {
@@ -134,6 +136,16 @@ export class DbDriver implements Driver<Held> {
     return 'ok';
   }
 
+  async status(id: string): Promise<AdapterJobStatus | null> {
+    for (;;) {
+      const successor = this.#trail.get(id);
+      if (successor === 'failed') return successor;
+      const status = await this.#table.call('getJobStatus', successor?.rowId ?? id);
+      // A row that was copied meanwhile is `done`, though its job is not.
+      if (this.#trail.get(id) === successor) return status ?? null;
+    }
+  }
+
   /** The adapter is the user's, and stays open. */
   async close(): Promise<void> {
     this.#shelf.clear();
@@ -161,6 +173,7 @@ export class DbDriver implements Driver<Held> {
       this.#report(broken('reserveJob', `leave a job until its "runAt", but gave row ${rowId} early`));
       return;
     }
+    if (note.id !== undefined && note.id !== rowId) this.#trail.set(note.id, { rowId });
     const lease = { rowId, endsAt: askedAt + leaseSeconds(ttrMsOf(letter, setup)) * 1000 };
     const state = note.state ? encodeData(note.state) : '';
     const staleAt = performance.now() + SHELF_LIFE_MS;
@@ -206,8 +219,9 @@ export class DbDriver implements Driver<Held> {
     if (!lease.isReplaced) {
       // Another worker may have the row by now, and a copy would make two jobs of one.
       if (performance.now() > lease.endsAt) return 'lost';
-      await this.#table.call('insertJob', ...this.#write(held, note, delayMs));
+      const copyId = await this.#table.call('insertJob', ...this.#write(held, note, delayMs));
       lease.isReplaced = true;
+      this.#trail.set(held.id, note.dead ? 'failed' : { rowId: idOf('insertJob', copyId) });
     }
     await this.#table.call('completeJob', lease.rowId);
     this.#wake();

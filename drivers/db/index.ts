@@ -28,19 +28,15 @@ export interface DbQueueOptions<Jobs> extends QueueOptions<Jobs> {
 
 /** A queue in any database that an adapter of four methods can reach. A job's id is the one that `insertJob` gave. */
 export class DbQueue<Jobs = UntypedJobs> extends PlainQueue<Jobs, DbJobOptions> {
-  readonly #table: Table;
-
   constructor(options: DbQueueOptions<NoInfer<Jobs>>) {
     checkKeys('DbQueue', options, ['adapter', ...QUEUE_OPTIONS]);
     const table = new Table(options.adapter);
     super(options, async (_, setup, handles) => new DbDriver(table, { setup, handles }));
-    this.#table = table;
   }
 
-  /** What `getJobStatus` says of the job's first row. Without `releaseJob` or `failJob`, a copy goes on where that is `done`. */
+  /** What `getJobStatus` says. Without `releaseJob` and `failJob`, only a job's own worker can follow it past a failure. */
   async status(id: string): Promise<AdapterJobStatus | null> {
     checkName('id', id);
-    await this.connect();
-    return (await this.#table.call('getJobStatus', id)) ?? null;
+    return ((await this.connect()) as DbDriver).status(id);
   }
 }

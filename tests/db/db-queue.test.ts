@@ -83,6 +83,20 @@ describe.concurrent('DbQueue', () => {
     expect(rows[2].due_at).toBeGreaterThan(Date.now() + 4 * 365 * 86_400_000);
   });
 
+  test('with four methods, status follows a job through its copies', async (context) => {
+    const queue = open(context, leastAdapter());
+    const seen = [];
+    queue.setHandler('job', async ({ id, payload, attempt }) => {
+      seen.push(await queue.status(id));
+      if (attempt <= payload) await refuse();
+    });
+    for (const payload of [1, 2]) {
+      const id = await queue.addJob('job', { payload, attempts: 2, backoff: AT_ONCE });
+      while (await queue.processNext()) seen.push(await queue.status(id));
+    }
+    expect(seen.join(' ')).toBe('reserved waiting reserved done reserved waiting reserved failed');
+  });
+
   test('a releaseJob that takes only the id does not make retries endless', async (context) => {
     const queue = open(context, { ...leastAdapter(), releaseJob: (_id) => expect.unreachable() });
     const failures = heard(queue, 'afterFail');

@@ -25,6 +25,8 @@ export interface ReceiverHost {
   readonly shelf: Shelf<Held>;
   /** Puts the jobs among the messages on the shelf. Gives the longest lease that they need, in seconds, or 0. */
   admit(messages: readonly Message[]): Promise<number>;
+  /** Resolves once no message is on its way back to the queue. */
+  errandsEnded(): Promise<void>;
   /** A poll has ended. */
   wake(): void;
 }
@@ -79,8 +81,10 @@ export class Receiver {
         this.#topUp(demand.limit - supply.jobs.length, demand);
         return supply;
       }
+      // A job that went stale on the shelf is hidden until its copy is sent, and the queue would seem empty.
+      if (demand.isLastLook) await this.#host.errandsEnded();
       if (!wasEmpty) this.#topUp(demand.limit, demand);
-      if (this.#polls.size === 0) return supply;
+      if (this.#polls.size === 0) return this.#host.shelf.take(demand);
       wasEmpty = (await Promise.race(this.#polls.keys())) === 0;
     }
   }

@@ -58,6 +58,7 @@ export class SqsDriver implements Driver<Held> {
         shelf: this.#shelf,
         admit: async (messages) =>
           Math.max(0, ...(await Promise.all(messages.map((each) => this.#admit(each))))),
+        errandsEnded: () => this.#errands.ended(),
         wake: () => this.#wake(),
       },
       leaseSeconds(courier.host.setup.defaults.longestTtrMs),

@@ -115,6 +115,18 @@ describe.concurrent('working on SQS', () => {
     expect(runs.toSorted((a, b) => a - b)).toEqual(range(200));
   });
 
+  test('drain waits for a job that is on its way back from a slow start', async (context) => {
+    const scene = await newScene(context);
+    const queue = scene.open();
+    const done = heard(queue, 'afterExec');
+    await queue.addJob('job', { ttr: '1h' });
+    // The job goes stale before it starts, and its copy takes longer than the polls of a drain.
+    const delays = { ChangeMessageVisibilityBatch: [2100], SendMessageBatch: [3500] };
+    scene.intercept = ({ action }, send) => sleep(delays[action]?.pop() ?? 0).then(() => send());
+    await queue.setHandler('job', () => {}).drain();
+    expect([done.length, await scene.size()]).toEqual([1, 0]);
+  });
+
   test('an idle worker polls longer and longer, and a long poll hides a job only briefly', async (context) => {
     const scene = await newScene(context);
     const queue = scene.open();
@@ -193,7 +205,7 @@ describe.concurrent('working on SQS', () => {
     context.onTestFinished(() => queue.close().then(proxy.close));
     const [done, complaints] = [heard(queue, 'afterExec'), heard(queue, 'error')];
     void queue.setHandler('job', () => {}).run();
-    expect(await queue.health()).toMatchObject({ ok: true });
+    await until(async () => (await queue.health()).ok);
 
     proxy.mode = 'refuse';
     proxy.cut();

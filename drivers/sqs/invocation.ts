@@ -15,6 +15,7 @@ import { Pending } from '../plain/pending.js';
 import { Shelf, ttrMsOf } from '../plain/shelf.js';
 import type { Courier, Fate, Held, Redeliveries } from './courier.js';
 import { MAX_DELAY_MS, MAX_HIDDEN_SECONDS, type Message } from './message.js';
+import { attachedNote } from './reader.js';
 import type { SqsDriver } from './sqs-driver.js';
 
 /** No job starts this close to the stop, and the first jobs run out of time this long before it. */
@@ -35,7 +36,7 @@ export class Invocation implements Driver<Held> {
   readonly #stopAt: number;
   readonly #errands = new Pending();
   readonly #shelf = new Shelf<Held>((jobs) => {
-    for (const { message, note } of jobs) void this.#pass(message, this.#courier.keep(message, note, 0), 0);
+    for (const { message, note } of jobs) void this.#handBack(message, note, 0);
   });
   /** On a FIFO queue, the messages of each group that wait for the one before them. */
   readonly #behind = new Map<string | undefined, Message[]>();
@@ -55,7 +56,7 @@ export class Invocation implements Driver<Held> {
       else this.#behind.set(message.groupId, []);
       return !line;
     });
-    for (const message of first) this.#admit(message, 'failures');
+    for (const message of first) this.#admit(message, this.#countsInNote(message) ? 'nothing' : 'failures');
   }
 
   async attend(_: readonly string[], listener: WorkerListener): Promise<Leave> {
@@ -125,22 +126,36 @@ export class Invocation implements Driver<Held> {
     if (outcome === 'failed') return this.#pass(message, courier.bury(message, note), MAX_DELAY_MS);
     if (outcome === 'again') {
       this.firstError ??= error;
-      const isSnooze = !error && performance.now() < this.#stopAt;
       // A retry in place is forgotten after 12 hours, and a snooze in place would count as a failure.
-      const needsNote = isSnooze || delayMs > MAX_HIDDEN_SECONDS * 1000;
-      await this.#pass(message, courier[needsNote ? 'resend' : 'keep'](message, note, delayMs), delayMs);
+      const needsNote = !error || this.#countsInNote(message) || delayMs > MAX_HIDDEN_SECONDS * 1000;
+      if (!error && performance.now() >= this.#stopAt) await this.#handBack(message, note, delayMs);
+      else await this.#pass(message, courier[needsNote ? 'resend' : 'keep'](message, note, delayMs), delayMs);
       // Whatever SQS said, the job comes back.
       return 'ok';
     }
     if (outcome === 'parked' && !courier.host.handles(held.name)) {
       const skip = skipped(held.note);
-      return this.#pass(message, courier.keep(message, skip.note, skip.delayMs), skip.delayMs);
+      return this.#handBack(message, skip.note, skip.delayMs);
     }
     if (outcome === 'done') this.#finish(message);
     else if (outcome === 'parked') this.#shelf.park(held);
     else this.#shelf.add(held);
     this.#listener?.wake();
     return 'ok';
+  }
+
+  /**
+   * Receives do not tell a hand-back from a failure. So a record that is handed back after its first
+   * delivery goes on as one copy, whose failures are counted by further copies and whose receives are not.
+   */
+  #handBack(message: Message, note: Note, delayMs: number): Promise<Verdict> {
+    const how = message.receives > 1 && !this.#countsInNote(message) ? 'resend' : 'keep';
+    const marked = { ...note, state: { ...note.state, handBacks: note.state?.handBacks ?? 1 } };
+    return this.#pass(message, this.#courier[how](message, marked, delayMs), delayMs);
+  }
+
+  #countsInNote(message: Message): boolean {
+    return this.#courier.canCopy(message) && attachedNote(message)?.state?.handBacks !== undefined;
   }
 
   #finish(message: Message): void {

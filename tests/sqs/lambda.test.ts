@@ -150,6 +150,31 @@ describe.concurrent('a Lambda handler', () => {
     },
   );
 
+  test.for([
+    ['finds no handler', (queue) => queue.setHandler('other', () => {}), 60_000],
+    ['comes too late to start', (queue) => queue.setHandler('job', () => expect.unreachable()), 20_050],
+  ])('a record that %s ten times keeps all attempts but one', async ([, prepare, leftMs], context) => {
+    const scene = await newScene(context, { maxReceives: 20 });
+    await scene.open().addJob('job', { attempts: 4, backoff: AT_ONCE });
+    // Every wait passes at once.
+    const atOnce = (entry) => ({ ...entry, DelaySeconds: 0, VisibilityTimeout: 0 });
+    scene.intercept = ({ input }, send) => send({ ...input, Entries: input.Entries?.map(atOnce) });
+    const deliver = async (queue, ms) => {
+      const messages = await scene.receive();
+      await queue.ready();
+      const handler = createLambdaHandler(queue, { stopBefore: '20s' });
+      await handler(eventOf(scene, messages), { getRemainingTimeInMillis: () => ms }).catch((error) =>
+        expect(error.code).toBe('JOB_FAILED'),
+      );
+    };
+    for (const _ of range(10)) await deliver(prepare(scene.open()), leftMs);
+    expect(scene.entries('SendMessageBatch')).toHaveLength(2);
+    const attempts = [];
+    const failing = ({ attempt }) => attempts.push(attempt) && refuse();
+    for (const _ of range(4)) await deliver(scene.open().setHandler('job', failing), 60_000);
+    expect([attempts, await scene.size(scene.dead)]).toEqual([[2, 3, 4], 1]);
+  });
+
   test('buries a FIFO job at its last receive, and runs the one behind it as a first attempt', async (context) => {
     const scene = await newScene(context, { fifo: true, maxReceives: 3 });
     const queue = scene.open().setHandler('job', ({ payload }) => payload === 'A1' && refuse());

@@ -2,20 +2,20 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { range, until } from '../../src/conformance/harness.js';
 import { newJob, write } from '../../src/conformance/store-calls.js';
+import { bundled } from '../support/bundled.js';
 import { tempPaths } from '../support/temp.js';
 import { namesIn, openStore, waste } from './support.js';
 
-const CHURN = fileURLToPath(new URL('churn.ts', import.meta.url));
+const CHURN = bundled(new URL('churn.ts', import.meta.url));
 const ROUNDS = Number(process.env.JOBMAP_KILL_ROUNDS ?? 6);
 const newPath = tempPaths();
 
 function startChurn(path, durability, said) {
-  const child = spawn(process.execPath, ['--import', 'tsx', CHURN, path, durability], {
+  const child = spawn(process.execPath, [CHURN, path, durability], {
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const lines = createInterface({ input: child.stdout });

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import * as fs from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { until } from '../../src/conformance/harness.js';
 import { claimOf, commitOf, idsOf, newJob, write } from '../../src/conformance/store-calls.js';
+import { bundled } from '../support/bundled.js';
 import { tempPaths } from '../support/temp.js';
 import { jobsOf, namesIn, openQueue, openStore, waste } from './support.js';
 
@@ -14,14 +14,14 @@ vi.mock('node:fs', async (original) => {
 });
 
 const real = await vi.importActual('node:fs');
-const FILL = fileURLToPath(new URL('fill.ts', import.meta.url));
+const FILL = bundled(new URL('fill.ts', import.meta.url));
 const newPath = tempPaths();
 const failure = (code) => Object.assign(new Error(code), { code });
 
 beforeEach(() => void vi.resetAllMocks());
 
 async function fill(path, limit, flags = []) {
-  const node = [process.execPath, ...flags, '--import', 'tsx', FILL, path];
+  const node = [process.execPath, ...flags, FILL, path];
   const { stdout } = await promisify(execFile)('sh', ['-c', `ulimit -f ${limit}; exec "$@"`, 'sh', ...node]);
   return JSON.parse(stdout);
 }

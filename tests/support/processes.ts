@@ -1,18 +1,20 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { createQueue } from '../../src/index.js';
+import { bundled } from './bundled.js';
 
 export { range, until } from '../../src/conformance/harness.js';
 
-const CHILD = fileURLToPath(new URL('child.ts', import.meta.url));
-
 /** Starts `child.ts`, which is killed when the test ends. `said(event)` lists its lines of one kind so far. */
 export function startChild({ onTestFinished }, config) {
-  const child = spawn(process.execPath, ['--import', 'tsx', CHILD, JSON.stringify(config)], {
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
+  const child = spawn(
+    process.execPath,
+    [bundled(new URL('child.ts', import.meta.url)), JSON.stringify(config)],
+    {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    },
+  );
   const lines = [];
   createInterface({ input: child.stdout }).on('line', (line) => lines.push(JSON.parse(line)));
   const exited = new Promise((resolve) => child.on('close', (code, signal) => resolve(code ?? signal)));

@@ -26,6 +26,7 @@ const NEEDS_OPTION: Fault = ['STORE_REFUSED', "Such options go in the URL's quer
 const HANDSHAKES: Readonly<Record<string, Fault>> = {
   PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED: NEEDS_OPTION,
   MYSQL_CLEAR_PASSWORD_NOT_ENABLED: NEEDS_OPTION,
+  HANDSHAKE_SSL_ERROR: FAULTS.untrusted,
   HANDSHAKE_NO_SSL_SUPPORT: ['STORE_REFUSED', 'Turn TLS on in the server, or off in the URL.'],
 };
 

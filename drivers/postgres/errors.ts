@@ -28,8 +28,10 @@ function stateOf(error: unknown): string | undefined {
 
 export function storeError(cause: unknown): StoreError {
   const state = stateOf(cause);
-  const fault = state ? (KINDS[state] ?? KINDS[state.slice(0, 2)] ?? FAULTS.other) : FAULTS.unreachable;
-  return serverError('PostgreSQL', fault, cause);
+  if (state)
+    return serverError('PostgreSQL', KINDS[state] ?? KINDS[state.slice(0, 2)] ?? FAULTS.other, cause);
+  const isUntrusted = /CERT|^UNABLE_TO_VERIFY/.test(String(Object(cause).code));
+  return serverError('PostgreSQL', isUntrusted ? FAULTS.untrusted : FAULTS.unreachable, cause);
 }
 
 /** A deadlock, or a serialization failure where the database's default isolation is stricter than READ COMMITTED. */

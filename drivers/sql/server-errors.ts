@@ -6,6 +6,10 @@ export type Fault = readonly [code: StoreErrorCode, remedy: string];
 /** The failures that SQL servers have in common. */
 export const FAULTS = {
   unreachable: ['STORE_UNAVAILABLE', 'Check that it is up and can be reached.'],
+  untrusted: [
+    'STORE_UNAVAILABLE',
+    "If its certificate is from a private authority, name that one's file in NODE_EXTRA_CA_CERTS. Check the URL's host too.",
+  ],
   crowded: ['STORE_UNAVAILABLE', 'Raise its limit on connections, or use fewer.'],
   readOnly: ['STORE_UNAVAILABLE', 'Connect to the primary, or wait for the failover to end.'],
   contended: ['STORE_UNAVAILABLE', 'Another transaction was in the way. Try again.'],

@@ -87,7 +87,7 @@ describeWith(MYSQL, INSTALL_MYSQL, 'MySQL', () => {
     const queue = new kit.Queue({ url: `${server.url}?ssl-mode=VERIFY_IDENTITY` });
     context.onTestFinished(() => queue.close());
     // MariaDB has no TLS here, and MySQL a certificate of its own making.
-    await expect(queue.ready()).rejects.toThrow(/secure connection|certificate/);
+    await expect(queue.ready()).rejects.toThrow(/Turn TLS on|NODE_EXTRA_CA_CERTS/);
   });
 
   test('no database, and autocommit off, are refused', async (context) => {

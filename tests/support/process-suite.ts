@@ -7,14 +7,16 @@ const QUICK_BEAT = { heartbeat: '150ms' };
 /** The delivery rules, across real processes. `url()` gives the back end's URL for one test. */
 export function testProcesses(url) {
   describe.concurrent('across processes', () => {
-    test('with defaults, the jobs of a killed worker run again within 30 s, however long their ttr', async (context) => {
+    test("with defaults, a killed worker's one-off, delayed and scheduled jobs run again within 30 s", async (context) => {
       const { queue, open, start } = stage(context, { url: await url() });
       const ids = await queue.addJobs([
         { name: 'hang', ttr: '2h', attempts: 1 },
         { name: 'hang', ttr: '2h', attempts: 1, delay: '10ms' },
       ]);
-      const doomed = start({ work: { concurrency: 2 } });
-      await until(() => doomed.said('start').length === 2);
+      await queue.schedules.set('tick', { every: '1s', name: 'hang', overlap: 'skip' });
+      const doomed = start({ work: { concurrency: 3 } });
+      await until(() => doomed.said('start').length === 3);
+      ids.push(doomed.said('start').find(({ id }) => !ids.includes(id)).id);
       await doomed.kill();
       void open()
         .setHandler('hang', () => 'rescued')

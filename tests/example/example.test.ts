@@ -84,6 +84,6 @@ describe.concurrent('the example', { timeout: 120_000 }, () => {
   });
 
   test('compiles, and what a back end cannot do does not', async () => {
-    expect(await node([pathOf('../../node_modules/typescript/bin/tsc'), '-p', TSCONFIG])).toBe('');
+    expect(await node([pathOf('check.mjs')])).toBe('');
   });
 });

@@ -14,6 +14,9 @@ export interface Store {
   /** Reads the store's clock. */
   now(): Promise<number>;
 
+  /** Reads it at once. Only for a clock that does not keep pace with real time, such as a test's. */
+  clock?(): number;
+
   /**
    * Applies all of the writes, or none if any guard fails, and then makes the claim, which sees
    * them. An error other than `STORE_UNAVAILABLE` means that nothing was written.
@@ -39,6 +42,9 @@ export interface Store {
 
   /** Names every queue that has a job, in any order. Queues that once had one may be included. */
   listQueues(): Promise<string[]>;
+
+  /** Names every kind that has a record, in any order. Kinds that once had one may be included. */
+  listKinds(): Promise<string[]>;
 
   /** Reads the records that exist among up to 1,000 distinct keys, in any order. */
   getRecords(kind: string, keys: readonly string[]): Promise<StoredRecord[]>;

@@ -28,6 +28,11 @@ export interface Station {
   hasBacklog: boolean;
 }
 
+/** A station with a user's handler, which needs only the job. */
+interface HandlerStation extends Station {
+  handle(job: Job): unknown;
+}
+
 /** Where a worker finds handlers. */
 export interface Stations {
   /** The most jobs that the handlers can run at once. */
@@ -39,14 +44,14 @@ export interface Stations {
 export class HandlerTable implements Stations {
   /** Set by `throttle`. */
   ceiling = Infinity;
-  readonly #stations = new Map<string, Station>();
+  readonly #stations = new Map<string, HandlerStation>();
   #sumOfLimits = 0;
 
   get capacity(): number {
     return Math.min(this.#sumOfLimits, this.ceiling);
   }
 
-  get(name: string): Station | undefined {
+  get(name: string): HandlerStation | undefined {
     return this.#stations.get(name);
   }
 

@@ -1,33 +1,22 @@
-import { V7Generator } from 'uuidv7';
+import { v7 } from 'uuid';
 import { wrong } from './checks.js';
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+/** A clock that is put back by more than this is believed, and ids then start anew from its time. */
+const MAX_SETBACK_MS = 10_000;
 
-/** The library's own source asks the system for eight numbers at a time, which is a seventh of a bulk add. */
-const randoms = new Uint32Array(1024);
-let randomsLeft = 0;
-const generator = new V7Generator({
-  nextUint32() {
-    randomsLeft ||= crypto.getRandomValues(randoms).length;
-    return randoms[--randomsLeft] as number;
-  },
-});
-
-const DIGITS = Array.from('0123456789abcdef', (digit) => digit.charCodeAt(0));
-/** Where each byte's two digits stand among the dashes. */
-const PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
-const codes = new Array<number>(36).fill('-'.charCodeAt(0));
+/** Left to itself, the library asks the system for random bytes at each id, which takes ten times as long as the rest. */
+const pool = new Uint8Array(4096);
+let poolLeft = 0;
+let [msecs, seq] = [0, 0];
 
 /** A UUIDv7, above every one that this process made before. */
 export function newId(): string {
-  // The library's own text is a rope of single digits, and flattening those is a fifth of a bulk add to Redis.
-  const { bytes } = generator.generate();
-  PLACES.forEach((place, index) => {
-    const byte = bytes[index] as number;
-    codes[place] = DIGITS[byte >> 4] as number;
-    codes[place + 1] = DIGITS[byte & 15] as number;
-  });
-  return String.fromCharCode(...codes);
+  poolLeft ||= crypto.getRandomValues(pool).length;
+  poolLeft -= 16;
+  const now = Date.now();
+  if (now > msecs || now < msecs - MAX_SETBACK_MS) [msecs, seq] = [now, Math.floor(Math.random() * 2 ** 30)];
+  return v7({ msecs, seq: ++seq, random: pool.subarray(poolLeft, poolLeft + 16) });
 }
 
 /** The id as stores know it, whatever its case and surrounding spaces, or nothing if it is no UUID. */

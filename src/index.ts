@@ -74,6 +74,7 @@ export {
   type WaitOptions,
 } from './queue/store-queue.js';
 export type { ScheduleInfo, SchedulePolicy, Schedules, ScheduleTiming } from './schedules/schedules.js';
+export type { History, HistoryPoint, HistoryRange } from './store/history.js';
 export type { JobStatus } from './store/store.js';
 export type { Serializer } from './values/codec.js';
 export type { Duration, DurationUnit } from './values/duration.js';

@@ -6,6 +6,7 @@ import { Schedules } from '../schedules/schedules.js';
 import type { BackEnd } from '../store/back-end.js';
 import { FOR_GOOD } from '../store/control.js';
 import type { Engine } from '../store/engine.js';
+import { HISTORY_RANGES, type History, type HistoryRange, readHistories } from '../store/history.js';
 import { reviveError } from '../store/job-data.js';
 import { countJobs, statusAt } from '../store/listing.js';
 import { oldestWaitMs } from '../store/oldest.js';
@@ -13,7 +14,7 @@ import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs, signalJob } fro
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { StoreDriver } from '../store/store-driver.js';
 import type { Ending } from '../store/waiters.js';
-import { checkKeys, checkName, checkSignal } from '../values/checks.js';
+import { checkChoice, checkKeys, checkName, checkSignal } from '../values/checks.js';
 import type { Codec } from '../values/codec.js';
 import { type Duration, parseDuration } from '../values/duration.js';
 import { normalizeId } from '../values/id.js';
@@ -77,6 +78,12 @@ export interface PurgeOptions extends QueueScope {
   status: Exclude<JobStatus, 'reserved'> | readonly Exclude<JobStatus, 'reserved'>[];
   /** Only jobs that ended before this time, or if they have not ended, were added before it. Default: now. */
   before?: Instant | undefined;
+}
+
+/** The options of `history`. */
+export interface HistoryOptions extends QueueScope {
+  /** Default `'15m'`. */
+  range?: HistoryRange | undefined;
 }
 
 /** The failed jobs of a queue. */
@@ -209,6 +216,14 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   async oldestWaitMs(options: QueueScope = {}): Promise<number> {
     checkKeys('oldestWaitMs', options, ['queue']);
     return oldestWaitMs((await this.#engine()).link, queueOf(options, this.name));
+  }
+
+  /** This queue's throughput, failures and wait time, whatever the retention of its jobs. It lags by up to 5 s. */
+  async history(options: HistoryOptions = {}): Promise<History> {
+    checkKeys('history', options, ['queue', 'range']);
+    const range = checkChoice('range', options.range ?? '15m', HISTORY_RANGES);
+    const { link } = await this.#engine();
+    return (await readHistories(link, [queueOf(options, this.name)], range))[0] as History;
   }
 
   /** Sends data to a job's `waitForSignal`, now or when it comes to that. Resolves to `false` if it has ended, is unknown, or has had this signal. */

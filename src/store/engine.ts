@@ -2,6 +2,7 @@ import { messageOf, QueueError } from '../errors.js';
 import type { Clerk } from './clerk.js';
 import type { Committer } from './committer.js';
 import type { DriverHost } from './driver.js';
+import type { Historian } from './history.js';
 import type { JobState } from './job-data.js';
 import type { Link } from './link.js';
 import type { FinishedStatus, StoredJob } from './store.js';
@@ -33,6 +34,7 @@ export interface Engine {
   readonly link: Link;
   readonly committer: Committer;
   readonly clerk: Clerk;
+  readonly historian: Historian;
   readonly kept: Kept;
   /** To be called once this process has stored the end of a job. */
   finished(job: StoredJob, status: FinishedStatus, state: JobState): void;

@@ -119,9 +119,10 @@ export class Settler {
         verdicts[index] = ended.get(reservation) ?? (verdicts[index] as Verdict);
       });
     }
-    settlements.forEach(({ reservation, outcome, state }, index) => {
+    settlements.forEach(({ reservation, outcome, state, error }, index) => {
       if (verdicts[index] !== 'ok') return;
       if (outcome === 'done' || outcome === 'failed') engine.finished(reservation.job, outcome, state);
+      else if (outcome === 'again' && error) engine.historian.count(reservation.job, 'retried', state);
     });
     return verdicts;
   }

@@ -19,6 +19,7 @@ import type {
 } from './driver.js';
 import { type Engine, inBackground, type StoreHost } from './engine.js';
 import type { Features } from './features.js';
+import { Historian } from './history.js';
 import { isTied, type JobState } from './job-data.js';
 import { Link, PAGE } from './link.js';
 import { Retention } from './retention.js';
@@ -53,9 +54,11 @@ export class StoreDriver implements Driver<Holding> {
       link,
       clerk,
       committer: new Committer(link, (queue) => this.#attendance.wake(queue)),
+      historian: new Historian(() => this.engine),
       kept: { done: done.count > 0, failed: failed.count > 0, cancelled: cancelled.count > 0 },
       finished: (job, status, state) => {
         this.waiters.finished(job.id, status, state);
+        if (status !== 'cancelled') this.engine.historian.count(job, status, state);
         if (this.engine.kept[status]) this.#retention.request(job.queue);
       },
       settled: () => this.#settler.settled(),
@@ -183,6 +186,7 @@ export class StoreDriver implements Driver<Holding> {
       Promise.all([this.features.flushed(), this.#sweeping])
         .then(() => committer.flushed())
         .then(() => clerk.close()),
+      this.engine.historian.flush(),
       this.waiters.close(),
       this.#attendance.close(),
       this.#retention.close(),

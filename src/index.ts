@@ -76,6 +76,7 @@ export {
 export type { ScheduleInfo, SchedulePolicy, Schedules, ScheduleTiming } from './schedules/schedules.js';
 export type { History, HistoryPoint, HistoryRange } from './store/history.js';
 export type { JobStatus } from './store/store.js';
+export type { HeldJob, WorkerInfo } from './store/workers.js';
 export type { Serializer } from './values/codec.js';
 export type { Duration, DurationUnit } from './values/duration.js';
 export type { Instant } from './values/instant.js';

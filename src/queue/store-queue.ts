@@ -14,6 +14,7 @@ import { cancelJob, purgeJobs, removeJob, replayJob, replayJobs, signalJob } fro
 import type { JobStatus, StoredJob } from '../store/store.js';
 import { StoreDriver } from '../store/store-driver.js';
 import type { Ending } from '../store/waiters.js';
+import { listWorkers, type WorkerInfo } from '../store/workers.js';
 import { checkChoice, checkKeys, checkName, checkSignal } from '../values/checks.js';
 import type { Codec } from '../values/codec.js';
 import { type Duration, parseDuration } from '../values/duration.js';
@@ -288,6 +289,11 @@ export class StoreQueue<Jobs = UntypedJobs, Options = TransactionalJobOptions> e
   async listQueues(): Promise<string[]> {
     const { link } = await this.#engine();
     return [...new Set([this.name, ...(await link.call((store) => store.listQueues()))])].sort();
+  }
+
+  /** The live workers of the namespace, in any process, with the jobs that they hold. */
+  async listWorkers(): Promise<WorkerInfo[]> {
+    return listWorkers(await this.#engine());
   }
 
   /** For plugins: a named set of records that all processes of the namespace share. */

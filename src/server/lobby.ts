@@ -100,7 +100,7 @@ export class Lobby {
       for (const listener of room.listeners) listener();
     };
     const room: Room = {
-      joined: driver.attend([queue], { wake, recall: wake }),
+      joined: driver.attend([queue], { wake, recall: wake, isStandIn: true }),
       line: new Set(),
       listeners: new Set(),
       poll: new Alarm(() => callNext(room), { keepsAlive: false }),

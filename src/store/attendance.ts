@@ -42,6 +42,7 @@ export class Attendance {
   #stopWatching: (() => void) | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #forgetAt = 0;
+  #startedAt = 0;
   #witness: string | undefined;
 
   constructor(engine: Engine, chores: Chores) {
@@ -55,12 +56,15 @@ export class Attendance {
     await this.#inOrder(async () => {
       const { link, clerk, host } = this.#engine;
       if (!this.#stopWatching) {
-        await this.#announce();
+        this.#startedAt = link.now();
+        await this.#announce(attendee);
         this.#stopWatching = link.store.watch((queue) => {
           clerk.hint(queue);
           this.wake(queue);
         });
         this.#alarm.ringWithin(host.heartbeatMs);
+      } else if (!listener.isStandIn && queues.some((queue) => !this.#queues.has(queue))) {
+        await this.#announce(attendee);
       }
       for (const queue of queues) {
         if (!this.#queues.has(queue)) await this.#sweep(queue);
@@ -97,13 +101,23 @@ export class Attendance {
     return done;
   }
 
-  async #announce(): Promise<void> {
+  async #announce(...joining: Attendee[]): Promise<void> {
     const { link, host } = this.#engine;
     const witness = await link.call((store) => store.presence.hold(host.workerId));
     if (witness !== this.#witness) for (const queue of this.#queues) await this.#chores.afterRestart(queue);
     this.#witness = witness;
     const staleMs = host.heartbeatMs * MISSED_BEATS;
-    const heartbeat: Heartbeat = { staleMs, witness, defaultTtrMs: host.longestDefaultTtrMs };
+    const workers = [...this.#attendees, ...joining].filter(({ listener }) => !listener.isStandIn);
+    const heartbeat: Heartbeat = {
+      staleMs,
+      witness,
+      defaultTtrMs: host.longestDefaultTtrMs,
+      queues: [...new Set(workers.flatMap(({ queues }) => queues))],
+      // An edge runtime has neither.
+      host: globalThis.process?.getBuiltinModule?.('node:os')?.hostname(),
+      pid: globalThis.process?.pid,
+      startedAt: this.#startedAt,
+    };
     await this.#record.put(link.now(), JSON.stringify(heartbeat));
   }
 

@@ -76,6 +76,8 @@ export interface WorkerListener {
   wake(): void;
   /** This process paused a queue or ended a job, so prefetched jobs should be given back. */
   recall(): void;
+  /** It runs no jobs itself, as a server does not, and so is not listed as a worker. */
+  readonly isStandIn?: true;
 }
 
 /** A job to store. `payload` is serialized, and `spec` is an encoded `JobSpec`. */

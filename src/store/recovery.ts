@@ -15,6 +15,11 @@ export interface Heartbeat {
   readonly witness: string | undefined;
   /** The longest time that this worker gives to a job stored without a `ttr`. */
   readonly defaultTtrMs: number;
+  /** For operators: what it works on, where, and since when. */
+  readonly queues?: readonly string[] | undefined;
+  readonly host?: string | undefined;
+  readonly pid?: number | undefined;
+  readonly startedAt?: number | undefined;
   /** It works through a server and has no presence, so its silence alone shows that it is gone. */
   readonly isRemote?: true;
 }
@@ -29,7 +34,7 @@ export function leaseFor(workerId: string, claimNumber: number): string {
   return `${workerId}/${claimNumber.toString(36)}`;
 }
 
-function workerOf({ lease }: Pick<StoredJob, 'lease'>): string {
+export function workerOf({ lease }: Pick<StoredJob, 'lease'>): string {
   return lease.slice(0, lease.indexOf('/'));
 }
 
@@ -39,7 +44,7 @@ export async function hasLeft(engine: Engine, lease: string): Promise<boolean> {
   return !record || isGone(engine, record);
 }
 
-function reservedJobs({ link }: Engine, queue: string): AsyncGenerator<StoredJob[]> {
+export function reservedJobs({ link }: Engine, queue: string): AsyncGenerator<StoredJob[]> {
   return pagesOf(link, { queue, status: 'reserved', descending: false, limit: PAGE, payloadLimit: 0 });
 }
 
@@ -107,12 +112,12 @@ async function allHolders(engine: Engine): Promise<Set<string>> {
   return holders;
 }
 
-function heartbeatOf(record: StoredRecord): Heartbeat {
+export function heartbeatOf(record: StoredRecord): Heartbeat {
   return JSON.parse(record.value) as Heartbeat;
 }
 
 /** A silent worker may only have a blocked event loop, and a presence may only have lost its connection. */
-async function isGone({ link }: Engine, record: StoredRecord): Promise<boolean> {
+export async function isGone({ link }: Engine, record: StoredRecord): Promise<boolean> {
   const { staleMs, witness, isRemote = false } = heartbeatOf(record);
   if (link.now() - record.at <= staleMs) return false;
   if (witness === undefined) return isRemote;

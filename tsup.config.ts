@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { defineConfig, type Options } from 'tsup';
+import { PAGE_MODULE, pageModule } from './scripts/dashboard-page.js';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
 const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins|server))/.test(path);
@@ -49,6 +50,14 @@ const rawText: NonNullable<Options['esbuildPlugins']>[number] = {
   },
 };
 
+const dashboardPage: typeof rawText = {
+  name: 'dashboard-page',
+  setup(build) {
+    build.onResolve({ filter: new RegExp(`^${PAGE_MODULE}$`) }, ({ path }) => ({ path, namespace: 'page' }));
+    build.onLoad({ filter: /./, namespace: 'page' }, async () => ({ contents: await pageModule() }));
+  },
+};
+
 export default defineConfig({
   entry,
   format: ['esm', 'cjs'],
@@ -62,7 +71,7 @@ export default defineConfig({
   removeNodeProtocol: false,
   skipNodeModulesBundle: true,
   // It is an ES module only, which Jest cannot require.
-  noExternal: ['devalue', /\?raw$/],
-  esbuildPlugins: [rawText],
+  noExternal: ['devalue', PAGE_MODULE, /\?raw$/],
+  esbuildPlugins: [rawText, dashboardPage],
   plugins: [requireOnly, devalueLicence],
 });

@@ -1,6 +1,14 @@
 import { defineConfig } from 'vitest/config';
+import { PAGE_MODULE, pageModule } from './scripts/dashboard-page.js';
 
 export default defineConfig({
+  plugins: [
+    {
+      name: 'dashboard-page',
+      resolveId: (id) => (id === PAGE_MODULE ? `\0${id}` : undefined),
+      load: (id) => (id === `\0${PAGE_MODULE}` ? pageModule() : undefined),
+    },
+  ],
   test: {
     include: ['tests/**/*.test.ts'],
     testTimeout: 60_000,

@@ -15,7 +15,13 @@ if (
   run('npm install --include=dev');
 }
 if (steps.includes('build')) {
-  const sources = ['package.json', 'tsup.config.ts', ...filesIn('src'), ...filesIn('drivers')];
+  const sources = [
+    'package.json',
+    'tsup.config.ts',
+    'scripts/dashboard-page.ts',
+    ...filesIn('src'),
+    ...filesIn('drivers'),
+  ];
   // The types are written last.
   if (sources.some((source) => changedAt(source) > changedAt('dist/index.d.cts'))) run('npm run build');
 }

@@ -75,8 +75,12 @@ export class Gate {
     return this.#ready.size;
   }
 
+  get seatCount(): number {
+    return this.#ready.size + this.#running.size;
+  }
+
   get hasSeats(): boolean {
-    return this.#ready.size + this.#running.size > 0;
+    return this.seatCount > 0;
   }
 
   limitUnder(eachGroup: Limit | undefined): Limit {

@@ -39,7 +39,7 @@ export const HISTORY_RANGES = Object.keys(RESOLUTIONS) as HistoryRange[];
 
 /** The kind of the records that each hold one process's counts of one short step, by queue. */
 const TALLY_KIND = 'tally';
-const TALLY_MS = RESOLUTIONS['15m'].stepMs;
+export const TALLY_MS = RESOLUTIONS['15m'].stepMs;
 const FOLD_AFTER_MS = 60_000;
 
 type Row = [

@@ -30,6 +30,8 @@ export interface Criteria {
   readonly createdBefore?: number | undefined;
   readonly finishedAfter?: number | undefined;
   readonly finishedBefore?: number | undefined;
+  /** A further test. The job's payload may be missing. */
+  readonly where?: ((job: StoredJob) => boolean) | undefined;
 }
 
 /** A search of one queue. */
@@ -153,6 +155,7 @@ function fits(job: StoredJob, criteria: Criteria, now: number): boolean {
   if (name !== undefined && job.name !== name) return false;
   if (!isWithin(timeOfId(job.id), createdAfter, createdBefore)) return false;
   if (!isWithin(isFinished(job.status) ? job.at : Number.NaN, finishedAfter, finishedBefore)) return false;
+  if (criteria.where?.(job) === false) return false;
   if (group === undefined && tag === undefined) return true;
   const spec = specOf(job);
   return (

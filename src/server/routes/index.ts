@@ -1,3 +1,4 @@
+import { dashboardRoutes } from '../../dashboard/routes/index.js';
 import type { Route } from '../http/route.js';
 import { cronRoutes } from './cron.js';
 import { deadLetterRoutes } from './dead-letters.js';
@@ -23,4 +24,4 @@ const API: readonly Route[] = [
 ];
 
 /** Every route of a server. */
-export const ROUTES: readonly Route[] = [...API, ...docsRoutes(API)];
+export const ROUTES: readonly Route[] = [...API, ...docsRoutes(API), ...dashboardRoutes];

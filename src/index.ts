@@ -67,6 +67,7 @@ export type { RetentionOption, StoreQueueOptions } from './queue/store-options.j
 export {
   type DeadLetters,
   type GroupOptions,
+  type HistoryOptions,
   type PauseOptions,
   type PurgeOptions,
   StoreQueue,

@@ -1,5 +1,8 @@
 import { dashboardRoutes } from '../../dashboard/routes/index.js';
 import type { Route } from '../http/route.js';
+import { addingRoutes } from '../native/adding.js';
+import { operatingRoutes } from '../native/operating.js';
+import { workingRoutes } from '../native/working.js';
 import { cronRoutes } from './cron.js';
 import { deadLetterRoutes } from './dead-letters.js';
 import { docsRoutes } from './docs.js';
@@ -24,4 +27,11 @@ const API: readonly Route[] = [
 ];
 
 /** Every route of a server. */
-export const ROUTES: readonly Route[] = [...API, ...docsRoutes(API), ...dashboardRoutes];
+export const ROUTES: readonly Route[] = [
+  ...API,
+  ...docsRoutes(API),
+  ...addingRoutes,
+  ...workingRoutes,
+  ...operatingRoutes,
+  ...dashboardRoutes,
+];

@@ -8,7 +8,13 @@ import { serve } from 'jobmap/server';
 
 const folder = mkdtempSync(join(tmpdir(), 'jobmap-demo-'));
 const url = `sqlite:${join(folder, 'jobs.db')}`;
-const open = (name) => createQueue({ url, name, logger: false, defaults: { attempts: 2, backoff: '2s' } });
+const open = (name) =>
+  createQueue({
+    url,
+    name,
+    logger: { ...console, warn() {}, error() {} },
+    defaults: { attempts: 2, backoff: { type: 'fixed', delay: '2s' } },
+  });
 const [emails, images, webhooks, orders, reports] = ['emails', 'images', 'webhooks', 'orders', 'reports'].map(
   open,
 );

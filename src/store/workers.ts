@@ -1,5 +1,6 @@
 import type { Engine } from './engine.js';
 import { heartbeatOf, isGone, reservedJobs, WORKER_KIND, workerOf } from './recovery.js';
+import type { StoredJob } from './store.js';
 
 /** A job that a worker is running, or has fetched ahead. */
 export interface HeldJob {
@@ -48,23 +49,29 @@ export async function liveWorkers(engine: Engine): Promise<Omit<WorkerInfo, 'job
   return workers.flat().sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
-/** The live workers, with the jobs that they hold. */
-export async function listWorkers(engine: Engine): Promise<WorkerInfo[]> {
-  const live = await liveWorkers(engine);
-  const workers = new Map(live.map((each) => [each.id, { ...each, jobCount: 0, jobs: [] as HeldJob[] }]));
+/** The reserved jobs of all queues, by their holder. */
+export async function heldJobs(
+  engine: Engine,
+  holderOf: (job: StoredJob) => string | undefined,
+): Promise<Map<string | undefined, { jobCount: number; jobs: HeldJob[] }>> {
+  const holders = new Map<string | undefined, { jobCount: number; jobs: HeldJob[] }>();
   for (const queue of await engine.link.call((store) => store.listQueues())) {
-    const listed = new Map<string, number>();
     for await (const page of reservedJobs(engine, queue)) {
       for (const job of page) {
-        const worker = workers.get(workerOf(job));
-        if (!worker) continue;
-        worker.jobCount++;
-        const count = listed.get(worker.id) ?? 0;
-        listed.set(worker.id, count + 1);
-        if (count < MAX_LISTED)
-          worker.jobs.push({ id: job.id, queue, name: job.name, takenAt: new Date(job.at) });
+        const holder = holderOf(job);
+        const held = holders.get(holder) ?? { jobCount: 0, jobs: [] };
+        holders.set(holder, held);
+        held.jobCount++;
+        if (held.jobs.at(-MAX_LISTED)?.queue !== queue)
+          held.jobs.push({ id: job.id, queue, name: job.name, takenAt: new Date(job.at) });
       }
     }
   }
-  return [...workers.values()];
+  return holders;
+}
+
+/** The live workers, with the jobs that they hold. */
+export async function listWorkers(engine: Engine): Promise<WorkerInfo[]> {
+  const [workers, held] = await Promise.all([liveWorkers(engine), heldJobs(engine, workerOf)]);
+  return workers.map((worker) => ({ ...worker, jobCount: 0, jobs: [], ...held.get(worker.id) }));
 }

@@ -3,7 +3,7 @@ import { useContext, useEffect, useState } from 'preact/hooks';
 
 const BASE = `${location.origin}${location.pathname.replace(/\/$/, '')}/dashboard/`;
 const POLL_MS = 2000;
-/** A poll rests this many times as long as it took, so an open page keeps a store busy for 2% of the time at most. */
+/** A poll rests this many times as long as it took, so that it keeps a store busy for about 2% of the time. */
 const REST_FACTOR = 50;
 const MAX_REST_MS = 30_000;
 
@@ -70,7 +70,7 @@ function useLoading<Data>(path: string, load: Load<Data>): Loading<Data> {
 /** Reads a route again and again, while the page can be seen. */
 export function usePoll<Data>(path: string, everyMs = POLL_MS): Loading<Data> {
   return useLoading<Data>(path, async (signal, update) => {
-    while (!signal.aborted) {
+    for (let lastMs = 0; !signal.aborted; ) {
       const startedAt = performance.now();
       try {
         update({ data: await (await request(path, { signal })).json() });
@@ -79,7 +79,10 @@ export function usePoll<Data>(path: string, everyMs = POLL_MS): Loading<Data> {
         // Each further try would have the browser ask for the token again.
         if (error instanceof Refusal && error.status === 401) return;
       }
-      const restMs = Math.min(MAX_REST_MS, Math.max(everyMs, (performance.now() - startedAt) * REST_FACTOR));
+      const tookMs = performance.now() - startedAt;
+      // One slow answer, as while the page is loading, is no sign of a costly route.
+      const restMs = Math.min(MAX_REST_MS, Math.max(everyMs, Math.min(tookMs, lastMs) * REST_FACTOR));
+      lastMs = tookMs;
       await new Promise((resolve) => setTimeout(resolve, restMs));
       if (document.hidden)
         await new Promise((resolve) =>

@@ -3,6 +3,7 @@ import { jobRoutes } from './jobs.js';
 import { limitRoutes } from './limits.js';
 import { queueRoutes } from './queues.js';
 import { scheduleRoutes } from './schedules.js';
+import { workerRoutes } from './workers.js';
 import { workflowRoutes } from './workflows.js';
 
 /** The page, and the routes that only it uses. */
@@ -15,4 +16,5 @@ export const dashboardRoutes: readonly Route[] = [
   ...workflowRoutes,
   ...scheduleRoutes,
   ...limitRoutes,
+  ...workerRoutes,
 ];

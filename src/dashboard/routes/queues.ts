@@ -11,7 +11,7 @@ import {
 } from '../../store/history.js';
 import { liveWorkers } from '../../store/workers.js';
 import { checkName } from '../../values/checks.js';
-import type { Charts, QueueRow, WorkerRow } from '../wire.js';
+import type { Charts, QueueRow } from '../wire.js';
 
 /** The newest tallies are still on their way for this long after a step has ended. */
 const TALLY_LAG_MS = 500;
@@ -90,32 +90,6 @@ function chartsOf(names: readonly string[], histories: readonly History[], now: 
   };
 }
 
-async function describeWorkers(hub: Hub): Promise<WorkerRow[]> {
-  const [own, remote] = await Promise.all([hub.queue.listWorkers(), listRemoteWorkers(hub)]);
-  return [
-    ...own.map(
-      ({ startedAt, seenAt, isSilent, jobs, ...worker }): WorkerRow => ({
-        ...worker,
-        startedAt: startedAt?.getTime(),
-        seenAt: seenAt.getTime(),
-        state: isSilent ? 'silent' : 'live',
-        jobs: jobs.map((job) => ({ ...job, takenAt: job.takenAt.getTime() })),
-      }),
-    ),
-    ...remote.map(
-      ({ id, queues = [], hostname, beatAt, activeJobs }): WorkerRow => ({
-        id,
-        queues,
-        host: hostname,
-        seenAt: beatAt,
-        state: 'remote',
-        jobCount: activeJobs,
-        jobs: [],
-      }),
-    ),
-  ];
-}
-
 export const queueRoutes: Route[] = [
   route('GET /dashboard/queues', { handle: ({ hub }) => describeQueues(hub) }),
 
@@ -126,8 +100,6 @@ export const queueRoutes: Route[] = [
       return chartsOf(names, await readHistories(hub.engine.link, names, range), hub.driver.now());
     },
   }),
-
-  route('GET /dashboard/workers', { handle: ({ hub }) => describeWorkers(hub) }),
 
   ...(['pause', 'resume'] as const).map((action) =>
     route(`POST /dashboard/queues/${action}`, {

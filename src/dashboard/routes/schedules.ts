@@ -12,12 +12,7 @@ function nextRunsOf({ cron, timezone = 'UTC', every, nextRunAt }: ScheduleInfo):
   if (!nextRunAt) return [];
   const ticks = ticksOf(every ? { everyMs: every.ms } : { cron: cron as string, timezone }, +nextRunAt);
   const runs: number[] = [];
-  for (
-    let at = +nextRunAt;
-    at < Infinity && runs.length < NEXT_RUNS;
-    at = ticks.after(at)
-  )
-    runs.push(at);
+  for (let at = +nextRunAt; at < Infinity && runs.length < NEXT_RUNS; at = ticks.after(at)) runs.push(at);
   return runs;
 }
 

@@ -2,14 +2,11 @@ import type { VNode } from 'preact';
 import type { WorkerRow } from '../../wire.js';
 import { link } from '../address.js';
 import { usePoll } from '../api.js';
-import { plural, shortId, whole } from '../format.js';
+import { shortId, whole } from '../format.js';
 import { Badge, Card, Empty, Facts, Heading, Loaded, Time } from '../parts.js';
 
-const SHOWN_JOBS = 8;
-
 function Worker({ worker }: { worker: WorkerRow }): VNode {
-  const { id, host, pid, state, queues, startedAt, seenAt, jobCount } = worker;
-  const jobs = worker.jobs.toSorted((a, b) => a.takenAt - b.takenAt).slice(0, SHOWN_JOBS);
+  const { id, host, pid, state, queues, startedAt, seenAt, jobCount, jobs } = worker;
   return (
     <section class="card worker">
       <h2>

@@ -67,9 +67,10 @@ function emptyRow(at: number): Row {
  */
 export class Historian {
   readonly #engine: () => Engine;
-  readonly #alarm = new Alarm(() => void this.flush(), { keepsAlive: false });
+  readonly #alarm = new Alarm(() => void this.#flush(), { keepsAlive: false });
   #rows = new Map<string, Row>();
   #stepAt = 0;
+  #isClosed = false;
   #last: Promise<void> = Promise.resolve();
 
   constructor(engine: () => Engine) {
@@ -87,8 +88,13 @@ export class Historian {
     if (waitMs > row[6]) row[6] = waitMs;
   }
 
-  /** Stores what has been counted. Never rejects. */
-  flush(): Promise<void> {
+  /** Stores the last counts. Never rejects. */
+  close(): Promise<void> {
+    this.#isClosed = true;
+    return this.#flush();
+  }
+
+  #flush(): Promise<void> {
     if (this.#rows.size === 0) return this.#last;
     const engine = this.#engine();
     const value = JSON.stringify([...this.#rows]);
@@ -101,7 +107,7 @@ export class Historian {
   }
 
   #open(queue: string): Row {
-    if (this.#rows.size === 0) {
+    if (this.#rows.size === 0 && !this.#isClosed) {
       const now = this.#engine().link.now();
       this.#stepAt = now - (now % TALLY_MS);
       this.#alarm.ringWithin(this.#stepAt + TALLY_MS - now);

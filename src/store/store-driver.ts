@@ -181,12 +181,12 @@ export class StoreDriver implements Driver<Holding> {
   }
 
   async close(): Promise<void> {
-    const { host, link, committer, clerk } = this.engine;
+    const { host, link, committer, clerk, historian } = this.engine;
     const parts = [
       Promise.all([this.features.flushed(), this.#sweeping])
         .then(() => committer.flushed())
-        .then(() => clerk.close()),
-      this.engine.historian.flush(),
+        .then(() => clerk.close())
+        .finally(() => historian.close()),
       this.waiters.close(),
       this.#attendance.close(),
       this.#retention.close(),

@@ -12,6 +12,7 @@ interface ChartProps {
 }
 
 const HEIGHT = 150;
+const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 360, 720, 1440, 2880, 7200, 14_400, 21_600];
 const CLOCK = new Intl.DateTimeFormat(undefined, { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
 
@@ -35,6 +36,7 @@ function optionsOf({ lines, format }: ChartProps, element: HTMLElement): uPlot.O
         ...axis,
         size: 24,
         space: 64,
+        incrs: TICK_MINUTES.map((minutes) => minutes * 60_000),
         grid: { show: false },
         values: (_, ticks, __, ___, stepMs) =>
           ticks.map((at) => (stepMs < 86_400_000 ? CLOCK : DAY).format(at)),

@@ -15,6 +15,7 @@ import type { Charts, QueueRow } from '../wire.js';
 
 /** The newest tallies are still on their way for this long after a step has ended. */
 const TALLY_LAG_MS = 500;
+const MIN_STEPS = 24;
 
 /** The queue of each worker, once for each that it works on. */
 async function workedQueues(hub: Hub): Promise<string[]> {
@@ -56,8 +57,21 @@ async function describeQueues(hub: Hub): Promise<QueueRow[]> {
   );
 }
 
+/** Drops the steps before any work, so that a short past is not squeezed against a chart's edge. */
+function sinceFirstWork(histories: readonly History[]): History[] {
+  const firsts = histories.map(({ points }) =>
+    points.findIndex(
+      ({ done, failed, retried }, index) =>
+        done + failed + retried > 0 || index === points.length - MIN_STEPS,
+    ),
+  );
+  const first = Math.min(...firsts);
+  return histories.map(({ stepMs, points }) => ({ stepMs, points: points.slice(first) }));
+}
+
 /** Adds the queues up. A step with no tally in yet is left out, as it would look like a drop. */
-function chartsOf(names: readonly string[], histories: readonly History[], now: number): Charts {
+function chartsOf(names: readonly string[], whole: readonly History[], now: number): Charts {
+  const histories = sinceFirstWork(whole);
   const { stepMs, points } = histories[0] as History;
   const length = points.findLastIndex(({ at }) => at + TALLY_MS + TALLY_LAG_MS <= now) + 1;
   const column = <Value>(combine: (step: HistoryPoint[]) => Value): Value[] =>

@@ -57,7 +57,7 @@ export function Filters({
     else go(path, next);
   };
   const field = (name: string, title: string, type = 'text'): VNode => (
-    <label class={name}>
+    <label class={`field-${name}`}>
       {title}
       <input
         name={name}

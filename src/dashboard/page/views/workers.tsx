@@ -38,13 +38,7 @@ function Worker({ worker }: { worker: WorkerRow }): VNode {
             </span>
           </li>
         ))}
-        {jobCount > jobs.length && (
-          <li class="muted">
-            {jobs.length > 0
-              ? `And ${whole(jobCount - jobs.length)} more`
-              : `Holds ${plural(jobCount, 'job')}`}
-          </li>
-        )}
+        {jobCount > jobs.length && <li class="muted">And {whole(jobCount - jobs.length)} more</li>}
         {jobCount === 0 && <li class="muted">Idle</li>}
       </ul>
     </section>

@@ -4,7 +4,8 @@ import { defineConfig, type Options } from 'tsup';
 import { PAGE_MODULE, pageModule } from './scripts/dashboard-page.js';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
-const isInSrc = (path: string): boolean => /^\.($|\/(store|conformance|plugins|server))/.test(path);
+const isInSrc = (path: string): boolean =>
+  /^\.($|\/(store|conformance|isolate|plugins|server|testing))/.test(path);
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, unknown> };
 const entry = Object.fromEntries(
   Object.keys(exports)
@@ -59,10 +60,10 @@ const dashboardPage: typeof rawText = {
 };
 
 export default defineConfig({
-  entry,
+  entry: { ...entry, cli: 'src/cli/bin.ts' },
   format: ['esm', 'cjs'],
   target: 'node20',
-  dts: true,
+  dts: { entry },
   clean: true,
   // Without it, each CommonJS entry point would have its own copy of the error classes.
   splitting: true,
@@ -71,7 +72,11 @@ export default defineConfig({
   removeNodeProtocol: false,
   skipNodeModulesBundle: true,
   // It is an ES module only, which Jest cannot require.
-  noExternal: ['devalue', PAGE_MODULE, /\?raw$/],
+  noExternal: [PAGE_MODULE, 'devalue', /\?raw$/],
   esbuildPlugins: [rawText, dashboardPage],
+  // The command is only an ES module.
+  esbuildOptions(options, { format }) {
+    if (format === 'cjs') options.entryPoints = entry;
+  },
   plugins: [requireOnly, devalueLicence],
 });

@@ -72,6 +72,16 @@ export function createQueue<Jobs = UntypedJobs>(
     const own = honouredBy('HTTP', [...QUEUE_OPTIONS, ...HTTP_OPTIONS], withUrl);
     return refusingStoreMembers(new HttpQueue<Jobs>(own), 'HTTP');
   }
+  const backEnd = backEndOf(withUrl.url);
+  return new StoreQueue(
+    backEnd,
+    honouredBy(backEnd.name, [...STORE_QUEUE_OPTIONS, ...backEnd.options], withUrl),
+  );
+}
+
+/** The kind of store that a URL names. */
+export function backEndOf(url: unknown): BackEnd {
+  const scheme = schemeOf(url);
   const backEnd = BACK_ENDS.get(scheme);
   if (!backEnd) {
     const known = [...BACK_ENDS.keys(), 'http', 'https', 'sqs+http', 'sqs+https']
@@ -81,10 +91,7 @@ export function createQueue<Jobs = UntypedJobs>(
       `"url" starts with ${scheme}:, which is no back end. Use the URL of an AWS SQS queue, or one of: ${known}`,
     );
   }
-  return new StoreQueue(
-    backEnd,
-    honouredBy(backEnd.name, [...STORE_QUEUE_OPTIONS, ...backEnd.options], withUrl),
-  );
+  return backEnd;
 }
 
 /** Refuses the options of other back ends, and drops those of them that are `undefined`. */

@@ -57,7 +57,7 @@ test('workers that fold at once count each job once, and what is stored stays bo
     await Promise.all([work(url, 2), work(url, 3), work(url, 5)]);
     expect(total(await reader.history({ range: '24h' }), 'done')).toBe(round * 10);
     expect(total(await reader.history(), 'done')).toBe(10);
-    expect((await link.allRecords('tally')).length).toBeLessThanOrEqual(4);
+    expect((await link.allRecords('tally')).filter(({ at }) => at < Date.now() - 60_000)).toEqual([]);
     vi.setSystemTime(Date.now() + HOUR);
   }
   vi.setSystemTime(Date.now() + 31 * 24 * HOUR);

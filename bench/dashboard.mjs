@@ -58,11 +58,12 @@ async function slowdown(queue, base) {
   await sleep(WINDOW_MS);
   counts.fill(0);
   const spentMs = [0, 0];
-  for (side of [0, 1, 1, 0, 1, 0, 0, 1, 1, 0, 0, 1]) {
+  for (side of [0, 1, 1, 0, 1, 0, 0, 1]) {
     const startedAt = performance.now();
     await Promise.all([sleep(WINDOW_MS), side && time(`${base}queues`), side && time(`${base}charts`)]);
     spentMs[side] += performance.now() - startedAt;
   }
+  if ((await queue.stats()).waiting === 0) throw new Error('The jobs ran out. Shorten WINDOW_MS.');
   const [closed, open] = counts.map((count, index) => (count / spentMs[index]) * 1000);
   show('jobs a second, without and with a poll', `${Math.round(closed)}, ${Math.round(open)}`);
   show('slowdown at one poll in 2 s', `${(((1 - open / closed) * 100 * WINDOW_MS) / POLL_MS).toFixed(1)}%`);

@@ -76,7 +76,7 @@ export class StoreDriver implements Driver<Holding> {
     this.#attendance = new Attendance(this.engine, {
       eachBeat: (queue) => this.#claimer.returnStrays(queue),
       eachSweep: (queue) => {
-        this.#retention.request(queue);
+        this.#retention.sweep(queue);
         this.#sweeping ??= inBackground(host, this.features.sweep()).then(() => {
           this.#sweeping = undefined;
         });
@@ -178,8 +178,8 @@ export class StoreDriver implements Driver<Holding> {
     });
   }
 
-  attend(queues: readonly string[], listener: WorkerListener): Promise<() => void> {
-    return this.#attendance.join(queues, listener);
+  attend(queues: readonly string[], listener: WorkerListener, isSingle?: boolean): Promise<() => void> {
+    return this.#attendance.join(queues, listener, isSingle);
   }
 
   async close(): Promise<void> {

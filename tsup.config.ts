@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { defineConfig, type Options } from 'tsup';
 import { PAGE_MODULE, pageModule } from './scripts/dashboard-page.js';
@@ -14,6 +14,16 @@ const entry = Object.fromEntries(
       path === '.' ? 'index' : path.slice(2),
       `${isInSrc(path) ? 'src' : 'drivers'}/${path}/index.ts`,
     ]),
+);
+
+/** The types' bundler compiles the whole source anew for each folder that has an entry point, so it gets them in one. */
+const typeEntry = Object.fromEntries(
+  Object.entries(entry).map(([name, source]) => {
+    const stub = `.scratch/entries/${name.replace('/', '-')}.ts`;
+    mkdirSync('.scratch/entries', { recursive: true });
+    writeFileSync(stub, `export * from '../../${source.replace(/ts$/, 'js')}';\n`);
+    return [name, stub];
+  }),
 );
 
 type Plugin = NonNullable<Options['plugins']>[number];
@@ -63,7 +73,7 @@ export default defineConfig({
   entry: { ...entry, cli: 'src/cli/bin.ts' },
   format: ['esm', 'cjs'],
   target: 'node20',
-  dts: { entry },
+  dts: { entry: typeEntry },
   clean: true,
   // Without it, each CommonJS entry point would have its own copy of the error classes.
   splitting: true,

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import type { AnyJobs } from '../queue/plugins.js';
+import type { UntypedJobs } from '../queue/job-map.js';
 import type { StoreQueue } from '../queue/store-queue.js';
 import { checkInteger, checkKeys, wrong } from '../values/checks.js';
 import { type AccessOptions, createGuard } from './http/guard.js';
@@ -9,9 +9,9 @@ import { Hub } from './hub.js';
 import { ROUTES } from './routes/index.js';
 
 /** The options of {@link createServer}. */
-export interface ServerOptions extends AccessOptions {
+export interface ServerOptions<Jobs = UntypedJobs, Options = unknown> extends AccessOptions {
   /** A queue on a store. The server serves all queues of its namespace, and never closes it. */
-  queue: StoreQueue<AnyJobs, AnyJobs>;
+  queue: StoreQueue<Jobs, Options>;
   /** The start of every path that reaches the server, such as `'/jobs'`. Default: none. */
   basePath?: string | undefined;
   /** The limit on a request's body. Default 16 MiB. */
@@ -31,12 +31,12 @@ export interface JobServer {
 }
 
 /** Makes a server that speaks the Open Job Spec, to mount in an application of your own. */
-export function createServer(options: ServerOptions): JobServer {
+export function createServer<Jobs, Options>(options: ServerOptions<Jobs, Options>): JobServer {
   checkKeys('createServer', options, ['queue', 'tokens', 'authorize', 'hosts', 'basePath', 'maxBodyBytes']);
   const guard = createGuard(options);
   const basePath = readBasePath(options.basePath ?? '');
   const maxBodyBytes = checkInteger('maxBodyBytes', options.maxBodyBytes ?? 16 * 2 ** 20, 1, 2 ** 28);
-  const hub = new Hub(options.queue as StoreQueue);
+  const hub = new Hub(options.queue as unknown as StoreQueue);
   const fetch = createRouter({ hub, guard, routes: ROUTES, basePath, maxBodyBytes });
   return {
     fetch,

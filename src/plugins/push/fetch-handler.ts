@@ -1,6 +1,5 @@
 import { type QueueError, UnsupportedError } from '../../errors.js';
 import { backstageOf } from '../../queue/backstage.js';
-import type { AnyJobs } from '../../queue/plugins.js';
 import type { Queue } from '../../queue/queue.js';
 import type { Driver, Reservation, Settlement } from '../../store/driver.js';
 import type { StoredError } from '../../store/job-data.js';
@@ -58,8 +57,8 @@ class OneJob implements Driver {
  * Makes a handler of requests, for a Cloudflare Worker or a Vercel function, that runs the jobs
  * which the `push` plugin delivers with the queue's handlers, schemas and middleware.
  */
-export function createFetchHandler(
-  queue: Queue<AnyJobs, AnyJobs>,
+export function createFetchHandler<Jobs, Options>(
+  queue: Queue<Jobs, Options>,
   options: FetchHandlerOptions,
 ): (request: Request) => Promise<Response> {
   checkKeys('createFetchHandler', options, ['secret', 'tolerance', 'maxBodyBytes']);

@@ -74,6 +74,7 @@ export type { RetentionOption, StoreQueueOptions } from './queue/store-options.j
 export {
   type DeadLetters,
   type GroupOptions,
+  type HistoryOptions,
   type PauseOptions,
   type PurgeOptions,
   StoreQueue,
@@ -81,7 +82,9 @@ export {
   type WaitOptions,
 } from './queue/store-queue.js';
 export type { ScheduleInfo, SchedulePolicy, Schedules, ScheduleTiming } from './schedules/schedules.js';
+export type { History, HistoryPoint, HistoryRange } from './store/history.js';
 export type { JobStatus } from './store/store.js';
+export type { HeldJob, WorkerInfo } from './store/workers.js';
 export type { Serializer } from './values/codec.js';
 export type { Duration, DurationUnit } from './values/duration.js';
 export type { Instant } from './values/instant.js';

@@ -6,15 +6,16 @@ import { countOf, freedAt, recent, withStarts } from './meter.js';
 
 /**
  * What became of a seat: its job has `started`; has `ended` after it may have started; is `resting`
- * until a retry; or has `left` without starting.
+ * until a retry; is `parked` until a handler has room; or has `left` without starting.
  */
-export type SeatEvent = 'started' | 'ended' | 'resting' | 'left';
+export type SeatEvent = 'started' | 'ended' | 'resting' | 'parked' | 'left';
 
 interface StoredGate {
   readonly own?: Limit | undefined;
   readonly pausedUntil?: number | undefined;
   readonly since?: number | undefined;
   readonly wakeAt?: number | undefined;
+  readonly resumer?: string | undefined;
   readonly ready?: readonly (readonly [ticket: number, priority: number])[] | undefined;
   readonly running?: readonly number[] | undefined;
   readonly starts?: Starts | undefined;
@@ -61,6 +62,8 @@ export class Gate {
   pausedUntil: number | undefined;
   /** A seat that was given under earlier `rules` must be given back. */
   since: number | undefined;
+  /** With one job at a time: the job that has started and is back in the line, where it goes before all others. */
+  resumer: string | undefined;
   /** Whether it had no seat when it was read. */
   readonly wasQuiet: boolean;
   readonly #version: number;
@@ -76,6 +79,7 @@ export class Gate {
     this.own = stored.own;
     this.pausedUntil = stored.pausedUntil;
     this.since = stored.since;
+    this.resumer = stored.resumer;
     this.#version = record?.version ?? 0;
     this.#ready = new Map(stored.ready);
     this.#running = new Set(stored.running);
@@ -88,8 +92,12 @@ export class Gate {
     return this.#ready.size;
   }
 
+  get seatCount(): number {
+    return this.#ready.size + this.#running.size;
+  }
+
   get hasSeats(): boolean {
-    return this.#ready.size + this.#running.size > 0;
+    return this.seatCount > 0;
   }
 
   limitUnder(eachGroup: Limit | undefined): Limit {
@@ -99,9 +107,10 @@ export class Gate {
   /** Events may come twice or out of order: a ticket is never given again, and an unknown one is passed over. */
   record(event: SeatEvent, ticket: number, { concurrency, rate }: Limit, now: number): void {
     const wasReady = this.#ready.delete(ticket);
-    if (wasReady && event !== 'left') this.#starts = withStarts(this.#starts, rate, 1, now);
+    if (wasReady && event !== 'left' && event !== 'parked')
+      this.#starts = withStarts(this.#starts, rate, 1, now);
     // With one job at a time, a job that waits for its retry keeps its seat, and so the group its order.
-    const stays = event === 'started' || (event === 'resting' && concurrency === 1);
+    const stays = event === 'started' || ((event === 'resting' || event === 'parked') && concurrency === 1);
     if (!stays) this.#running.delete(ticket);
     else if (wasReady) this.#running.add(ticket);
   }
@@ -158,6 +167,7 @@ export class Gate {
       own,
       pausedUntil,
       since: this.since,
+      resumer: this.resumer,
       wakeAt: this.#wakeAt,
       ready: this.#ready.size > 0 ? [...this.#ready] : undefined,
       running: this.#running.size > 0 ? [...this.#running] : undefined,

@@ -100,7 +100,7 @@ export class Lobby {
       for (const listener of room.listeners) listener();
     };
     const room: Room = {
-      joined: driver.attend([queue], { wake, recall: wake }).then((leave) => {
+      joined: driver.attend([queue], { wake, recall: wake, isStandIn: true }).then((leave) => {
         // A worker's first claim would start the search for due notes, but no claim may ever come.
         void driver.engine.clerk.desk(queue).look();
         return leave;

@@ -13,6 +13,7 @@ const FORGET_EVERY_MS = 60_000;
 interface Attendee {
   readonly queues: readonly string[];
   readonly listener: WorkerListener;
+  readonly isSingle: boolean;
   since: number;
 }
 
@@ -39,10 +40,13 @@ export class Attendance {
   readonly #record: OwnRecord;
   readonly #attendees = new Set<Attendee>();
   readonly #queues = new Set<string>();
+  /** When each queue was first asked for a single job. A loop of such calls is one worker, which stays up between them. */
+  readonly #pulledSince = new Map<string, number>();
   readonly #alarm = new Alarm(() => void this.#inOrder(() => this.#beat()), { keepsAlive: false });
   #stopWatching: (() => void) | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #forgetAt = 0;
+  #startedAt = 0;
   #witness: string | undefined;
 
   constructor(engine: Engine, chores: Chores) {
@@ -51,24 +55,29 @@ export class Attendance {
     this.#record = new OwnRecord(engine, WORKER_KIND);
   }
 
-  async join(queues: readonly string[], listener: WorkerListener): Promise<() => void> {
-    const attendee = { queues, listener, since: 0 };
+  async join(queues: readonly string[], listener: WorkerListener, isSingle = false): Promise<() => void> {
+    const attendee = { queues, listener, isSingle, since: 0 };
     await this.#inOrder(async () => {
       const { link, clerk, host } = this.#engine;
       if (!this.#stopWatching) {
         await requireUnfenced(link);
-        await this.#announce();
+        this.#startedAt = link.now();
+        await this.#announce(attendee);
         this.#stopWatching = link.store.watch((queue) => {
           clerk.hint(queue);
           this.wake(queue);
         });
         this.#alarm.ringWithin(host.heartbeatMs);
+      } else if (!listener.isStandIn && queues.some((queue) => !this.#queues.has(queue))) {
+        await this.#announce(attendee);
       }
       for (const queue of queues) {
         if (!this.#queues.has(queue)) await this.#sweep(queue);
         this.#queues.add(queue);
       }
       attendee.since = link.now();
+      for (const queue of isSingle ? queues : [])
+        if (!this.#pulledSince.has(queue)) this.#pulledSince.set(queue, attendee.since);
       this.#attendees.add(attendee);
     });
     return () => this.#attendees.delete(attendee);
@@ -81,7 +90,8 @@ export class Attendance {
   }
 
   since(queue: string): number | undefined {
-    for (const { queues, since } of this.#attendees) if (queues.includes(queue)) return since;
+    for (const { queues, isSingle, since } of this.#attendees)
+      if (queues.includes(queue)) return isSingle ? this.#pulledSince.get(queue) : since;
     return undefined;
   }
 
@@ -99,13 +109,23 @@ export class Attendance {
     return done;
   }
 
-  async #announce(): Promise<void> {
+  async #announce(...joining: Attendee[]): Promise<void> {
     const { link, host } = this.#engine;
     const witness = await link.call((store) => store.presence.hold(host.workerId));
     if (witness !== this.#witness) for (const queue of this.#queues) await this.#chores.afterRestart(queue);
     this.#witness = witness;
     const staleMs = host.heartbeatMs * MISSED_BEATS;
-    const heartbeat: Heartbeat = { staleMs, witness, defaultTtrMs: host.longestDefaultTtrMs };
+    const workers = [...this.#attendees, ...joining].filter(({ listener }) => !listener.isStandIn);
+    const heartbeat: Heartbeat = {
+      staleMs,
+      witness,
+      defaultTtrMs: host.longestDefaultTtrMs,
+      queues: [...new Set(workers.flatMap(({ queues }) => queues))],
+      // An edge runtime has neither.
+      host: globalThis.process?.getBuiltinModule?.('node:os')?.hostname(),
+      pid: globalThis.process?.pid,
+      startedAt: this.#startedAt,
+    };
     await this.#record.put(link.now(), JSON.stringify(heartbeat));
   }
 

@@ -39,7 +39,7 @@ export interface Driver<Held extends Reservation = Reservation> {
   completeWithin?(tx: unknown, reservation: Held, state: JobState): Promise<WasCommitted> | WasCommitted;
 
   /** Says that a worker is on these queues, until the returned function is called. Comes before `reserve`. */
-  attend?(queues: readonly string[], listener: WorkerListener): Promise<Leave>;
+  attend?(queues: readonly string[], listener: WorkerListener, isSingle?: boolean): Promise<Leave>;
 
   /** Sends what is pending, then ends the driver's own connections. */
   close(): Promise<void>;
@@ -76,6 +76,8 @@ export interface WorkerListener {
   wake(): void;
   /** This process paused a queue or ended a job, so prefetched jobs should be given back. */
   recall(): void;
+  /** It runs no jobs itself, as a server does not, and so is not listed as a worker. */
+  readonly isStandIn?: true;
 }
 
 /** A job to store. `payload` is serialized, and `spec` is an encoded `JobSpec`. */

@@ -20,6 +20,7 @@ import type {
 import { type Engine, inBackground, type StoreHost } from './engine.js';
 import type { Features } from './features.js';
 import { requireUnfenced } from './fence.js';
+import { Historian } from './history.js';
 import { isTied, type JobState } from './job-data.js';
 import { Link, PAGE } from './link.js';
 import { Retention } from './retention.js';
@@ -54,9 +55,11 @@ export class StoreDriver implements Driver<Holding> {
       link,
       clerk,
       committer: new Committer(link, (queue) => this.#attendance.wake(queue)),
+      historian: new Historian(() => this.engine),
       kept: { done: done.count > 0, failed: failed.count > 0, cancelled: cancelled.count > 0 },
       finished: (job, status, state) => {
         this.waiters.finished(job.id, status, state);
+        if (status !== 'cancelled') this.engine.historian.count(job, status, state);
         if (this.engine.kept[status]) this.#retention.request(job.queue);
       },
       settled: () => this.#settler.settled(),
@@ -73,7 +76,7 @@ export class StoreDriver implements Driver<Holding> {
     this.#attendance = new Attendance(this.engine, {
       eachBeat: (queue) => this.#claimer.returnStrays(queue),
       eachSweep: (queue) => {
-        this.#retention.request(queue);
+        this.#retention.sweep(queue);
         this.#sweeping ??= inBackground(host, this.features.sweep()).then(() => {
           this.#sweeping = undefined;
         });
@@ -175,16 +178,17 @@ export class StoreDriver implements Driver<Holding> {
     });
   }
 
-  attend(queues: readonly string[], listener: WorkerListener): Promise<() => void> {
-    return this.#attendance.join(queues, listener);
+  attend(queues: readonly string[], listener: WorkerListener, isSingle?: boolean): Promise<() => void> {
+    return this.#attendance.join(queues, listener, isSingle);
   }
 
   async close(): Promise<void> {
-    const { host, link, committer, clerk } = this.engine;
+    const { host, link, committer, clerk, historian } = this.engine;
     const parts = [
       Promise.all([this.features.flushed(), this.#sweeping])
         .then(() => committer.flushed())
-        .then(() => clerk.close()),
+        .then(() => clerk.close())
+        .finally(() => historian.close()),
       this.waiters.close(),
       this.#attendance.close(),
       this.#retention.close(),

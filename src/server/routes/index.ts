@@ -1,3 +1,4 @@
+import { dashboardRoutes } from '../../dashboard/routes/index.js';
 import type { Route } from '../http/route.js';
 import { addingRoutes } from '../native/adding.js';
 import { operatingRoutes } from '../native/operating.js';
@@ -32,4 +33,5 @@ export const ROUTES: readonly Route[] = [
   ...addingRoutes,
   ...workingRoutes,
   ...operatingRoutes,
+  ...dashboardRoutes,
 ];

@@ -14,7 +14,7 @@ import { startRedis } from '../tests/support/redis.js';
 const BATCH = 10_000;
 /** The overview's own pace. */
 const POLL_MS = 2000;
-const WINDOW_MS = 500;
+const WINDOW_MS = 350;
 const STORES = {
   redis: startRedis,
   postgres: startPostgres,

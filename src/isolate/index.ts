@@ -6,7 +6,6 @@
 import { fileURLToPath } from 'node:url';
 import { OptionError, UnsupportedError } from '../errors.js';
 import { backstageOf, isQueue } from '../queue/backstage.js';
-import type { AnyJobs } from '../queue/plugins.js';
 import type { Queue } from '../queue/queue.js';
 import { checkInteger, checkKeys, wrong } from '../values/checks.js';
 import { type Duration, parseDuration } from '../values/duration.js';
@@ -29,7 +28,7 @@ export interface IsolateOptions {
 }
 
 /** A queue with any jobs and options. */
-export type IsolatedQueue = Queue<AnyJobs, AnyJobs>;
+export type IsolatedQueue = Pick<Queue, 'name' | 'isRunning' | 'run' | 'close'>;
 
 /**
  * Has the handlers of these queue objects run in pooled child processes, one job at a time in each.

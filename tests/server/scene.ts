@@ -18,7 +18,7 @@ export function clientOf(send, base = 'http://localhost', common = {}) {
       }),
     );
     const text = await response.text();
-    const json = text && response.headers.get('content-type').includes('json') ? JSON.parse(text) : {};
+    const json = text && /[/+]json/.test(response.headers.get('content-type')) ? JSON.parse(text) : {};
     return { ...json, status: response.status, headers: response.headers, text };
   };
   const post = (path, body, headers) => call('POST', path, body, headers);

@@ -303,3 +303,11 @@ test('heartbeats outlast a lease but not the timeout, and carry what an operator
   await post('admin/workers/w/quiet');
   expect((await beat()).state).toBe('quiet');
 });
+
+test('a worker that does not know its host name still renews its leases', async (context) => {
+  const { add, take, post } = scene(context);
+  const { id } = (await add()).job;
+  await take();
+  const beat = await post('workers/heartbeat', { worker_id: 'w', active_jobs: [id], hostname: '' });
+  expect(beat.jobs_extended).toEqual([id]);
+});

@@ -203,7 +203,7 @@ export const workerRoutes: Route[] = [
       active_jobs: z.union([jobIds, z.int().min(0)]).nullish(),
       active_job_ids: jobIds.nullish(),
       queues: z.array(name).max(100).nullish(),
-      hostname: name.nullish(),
+      hostname: z.union([name, z.literal('')]).nullish(),
     }),
     answer: z.object({ state: z.enum(['running', 'quiet', 'terminate']), jobs_extended: jobIds }),
     async handle({ hub, body }) {
@@ -211,7 +211,7 @@ export const workerRoutes: Route[] = [
       const ids = named.flatMap((id) => normalizeId(id) ?? []);
       const beatAt = hub.driver.now();
       const held = await hub.leases.amend(ids, body.worker_id, (state) => withNotes(state, { beatAt }));
-      const about = { queues: body.queues ?? undefined, hostname: body.hostname ?? undefined };
+      const about = { queues: body.queues ?? undefined, hostname: body.hostname || undefined };
       const state = await enlist(hub, body.worker_id, { beatAt, activeJobs: held.length, ...about });
       return { state, jobs_extended: held.map(({ id }) => id), server_time: stamp(beatAt) };
     },

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { newId } from '../../src/values/id.js';
-import { range, scene, until } from './scene.js';
+import { QUIET, range, scene, until } from './scene.js';
 
 const SOON = { initial_interval: 'PT0.03S', jitter: false };
 const LATER = { initial_interval: 'PT1M', jitter: false };
@@ -310,4 +310,14 @@ test('a worker that does not know its host name still renews its leases', async 
   await take();
   const beat = await post('workers/heartbeat', { worker_id: 'w', active_jobs: [id], hostname: '' });
   expect(beat.jobs_extended).toEqual([id]);
+});
+
+test("a failure that brings no stack is not given the server's", async (context) => {
+  const logged = [];
+  const note = (...parts) => logged.push(parts.find((part) => part?.err).err);
+  const { add, take, nack } = scene(context, { logger: { ...QUIET, warn: note, error: note } });
+  await add();
+  const { job } = await nack((await take())[0], { retryable: false });
+  expect(job.error).not.toHaveProperty('details');
+  expect(logged).toMatchObject([{ code: 'broken', stack: '' }]);
 });

@@ -69,7 +69,7 @@ export function argsOf(payload: unknown, spec: JobSpec): unknown {
 }
 
 export function viewError({ name, code, message, attempt, at, details, stack }: StoredError): Fields {
-  const known = details ?? (stack === undefined ? undefined : { stack });
+  const known = details ?? (stack ? { stack } : undefined);
   return {
     code: code ?? 'handler_error',
     type: name,

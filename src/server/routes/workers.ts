@@ -87,7 +87,8 @@ function failing({ error: given, requeue }: z.output<typeof nack>): Decision {
   const { code, type, message, retryable, details } =
     typeof given === 'string' ? failure.parse({ message: given }) : given;
   const kind = type ?? (typeof details?.error_class === 'string' ? details.error_class : code) ?? 'Error';
-  const stack = typeof details?.stack === 'string' ? details.stack : undefined;
+  // Given none, the engine would log a stack of the server's own.
+  const stack = typeof details?.stack === 'string' ? details.stack : '';
   const error = Object.assign(new Error(message ?? ''), {
     name: kind,
     code: code ?? undefined,

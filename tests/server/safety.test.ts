@@ -211,6 +211,14 @@ describe.concurrent('mounted in an application', () => {
     );
   });
 
+  test('a mistake in the mounting is answered with its remedy', async (context) => {
+    const { server, get } = scene(context, {}, { authorize: () => true, basePath: '/jobs' });
+    expect((await get('/docs')).error.message).toContain('give no "basePath"');
+    const request = new Request('http://localhost/jobs/ojs/v1/jobs', { method: 'POST', body: '{}' });
+    await request.text();
+    expect(await (await server.fetch(request)).text()).toContain('before any body parser');
+  });
+
   test('as a listener of node:http', async (context) => {
     const http = createHttpServer(scene(context).server.listener).listen(0, '127.0.0.1');
     await once(http, 'listening');

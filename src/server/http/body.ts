@@ -7,7 +7,8 @@ const JSON_TYPE = /^application\/(?:[\w.-]+\+)?json\s*(?:;|$)/i;
 /** Reads a request's JSON. An empty body gives `undefined`. */
 export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
   const text = await readText(request, maxBytes).catch(() => {
-    throw new Problem(400, 'invalid_payload', 'The body could not be read to its end.');
+    const message = 'The body could not be read. If the server is mounted, put it before any body parser.';
+    throw new Problem(400, 'invalid_payload', message);
   });
   if (text === undefined)
     throw new Problem(413, 'payload_too_large', `The body is over the limit of ${maxBytes} bytes.`);

@@ -19,6 +19,8 @@ export interface RouterParts {
 
 /** Load balancers ask for these with no credentials. */
 const PROBES: readonly string[] = ['/health', '/ready', '/ojs/v1/health', '/ojs/v1/ready'];
+/** Stands for any path that is not below the base. No route has it. */
+const OUTSIDE = '/..';
 const REQUEST_ID = /^[!-~]{1,200}$/;
 
 /** Gives a fetch handler in which every route, and every path without one, is behind the guard. */
@@ -33,7 +35,7 @@ export function createRouter(parts: RouterParts): (request: Request) => Promise<
       const isProbe = route !== undefined && PROBES.includes(route.path);
       const guarding = guard(request, isProbe);
       if (guarding) await guarding;
-      if (!route) throw notFound('route', `${request.method} ${context.req.path}`);
+      if (!route) throw noRoute(request, basePath);
       const json = route.body && (await readJson(request, maxBodyBytes));
       if (route.body && json === undefined && !route.body.safeParse({}).success)
         throw new Problem(400, 'invalid_payload', 'The body is empty. Send JSON.');
@@ -64,10 +66,16 @@ export function createRouter(parts: RouterParts): (request: Request) => Promise<
   return async (request) => app.fetch(request);
 }
 
-/** Gives a path that no route has if it is not below the base. */
+function noRoute(request: Request, basePath: string): Problem {
+  const path = getPath(request);
+  if (pathBelow(basePath, path) !== OUTSIDE) return notFound('route', `${request.method} ${path}`);
+  const message = `The path does not start with ${basePath}. If a framework removes that, as Express does, give no "basePath".`;
+  return new Problem(404, 'not_found', message);
+}
+
 function pathBelow(basePath: string, path: string): string {
   if (path === basePath) return '/';
-  return path.startsWith(`${basePath}/`) ? path.slice(basePath.length) : `/..${path}`;
+  return path.startsWith(`${basePath}/`) ? path.slice(basePath.length) : OUTSIDE;
 }
 
 function commonHeaders(id: string): Record<string, string> {

@@ -238,3 +238,12 @@ describe.concurrent('mounted in an application', () => {
     for (const link of links) expect((await get(`/${link}`)).text).toContain('swagger-ui');
   });
 });
+
+test('the examples that the API page offers are accepted', async (context) => {
+  const { get, post } = scene(context);
+  const { paths } = await get('/openapi.json');
+  for (const path of ['jobs', 'jobs/batch', 'workers/fetch', 'cron', 'workflows']) {
+    const [{ example }] = Object.values(paths[`/ojs/v1/${path}`].post.requestBody.content);
+    expect([path, (await post(path, example)).error]).toEqual([path, undefined]);
+  }
+});

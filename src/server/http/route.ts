@@ -19,6 +19,8 @@ export interface Route<Body = unknown, Query = unknown> {
   /** Without one, the route is left out of the OpenAPI document. */
   readonly summary?: string | undefined;
   readonly body?: ZodType<Body>;
+  /** A body for the API page. Without one it makes one up, which a strict route refuses. */
+  readonly example?: object;
   readonly query?: ZodType<Query>;
   /** Describes the answer, and is not checked. */
   readonly answer?: ZodType;

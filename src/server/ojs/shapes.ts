@@ -144,6 +144,12 @@ export const jobType = z
 const UUID_V7 = /^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/;
 export const uuidV7 = z.string().regex(UUID_V7, 'must be a lower-case UUIDv7');
 
+export const JOB_EXAMPLE = {
+  type: 'email.send',
+  args: [{ to: 'a@example.com' }],
+  options: { queue: 'default' },
+};
+
 export const jobRequest = z.looseObject({
   type: jobType,
   args: z.array(z.unknown()).describe("A single argument is a typed handler's payload"),

@@ -10,7 +10,7 @@ import { check, type Route, route } from '../http/route.js';
 import type { Hub } from '../hub.js';
 import { checkArgs, prepare } from '../ojs/adding.js';
 import { envelopeOf } from '../ojs/envelope.js';
-import { type Fields, fields, jobRequest, name } from '../ojs/shapes.js';
+import { type Fields, fields, JOB_EXAMPLE, jobRequest, name } from '../ojs/shapes.js';
 import { complete, translate } from '../ojs/translate.js';
 import { argsOf, readValue, stamp } from '../ojs/view.js';
 import { pageOf, paging } from './paging.js';
@@ -129,6 +129,7 @@ export const cronRoutes: Route[] = [
   route('POST /ojs/v1/cron', {
     summary: 'Register a cron entry, or update the one of that name',
     body: cronRequest,
+    example: { name: 'digest', expression: '0 9 * * *', job_template: JOB_EXAMPLE },
     status: 201,
     handle: ({ hub, body }) => register(hub, body),
   }),

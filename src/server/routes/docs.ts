@@ -31,11 +31,11 @@ function jsonSchemaOf(schema: ZodType): Fields {
   return described;
 }
 
-function contentOf(schema: ZodType): Fields {
-  return { [MEDIA_TYPE]: { schema: jsonSchemaOf(schema) } };
+function contentOf(schema: ZodType, example?: object): Fields {
+  return { [MEDIA_TYPE]: { schema: jsonSchemaOf(schema), example } };
 }
 
-function operationOf({ path, summary, body, query, answer, status = 200 }: Route): Fields {
+function operationOf({ path, summary, body, example, query, answer, status = 200 }: Route): Fields {
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: 'path',
@@ -51,7 +51,7 @@ function operationOf({ path, summary, body, query, answer, status = 200 }: Route
     summary,
     tags: [path.startsWith('/ojs/v1/') ? path.split('/')[3] : 'server'],
     parameters: [...inPath, ...inQuery],
-    requestBody: body && { required: true, content: contentOf(body) },
+    requestBody: body && { required: true, content: contentOf(body, example) },
     responses: {
       [status]: { description: 'Done', content: answer && contentOf(answer) },
       default: { $ref: '#/components/responses/Refusal' },

@@ -5,7 +5,17 @@ import { release, stateOf } from '../../store/transitions.js';
 import { Reply, type Route, route } from '../http/route.js';
 import { addJobs } from '../ojs/adding.js';
 import { ACTIVATION_HOLD, envelopeOf } from '../ojs/envelope.js';
-import { count, jobAnswer, jobRequest, manyJobs, name, oneJob, STATES, time } from '../ojs/shapes.js';
+import {
+  count,
+  JOB_EXAMPLE,
+  jobAnswer,
+  jobRequest,
+  manyJobs,
+  name,
+  oneJob,
+  STATES,
+  time,
+} from '../ojs/shapes.js';
 import { STATUS_OF, viewProgress } from '../ojs/view.js';
 import { findJob, show, wrongState } from './lookups.js';
 
@@ -28,6 +38,7 @@ export const jobRoutes: Route[] = [
   route('POST /ojs/v1/jobs', {
     summary: 'Add a job',
     body: jobRequest,
+    example: JOB_EXAMPLE,
     status: 201,
     answer: oneJob,
     async handle({ hub, body }) {
@@ -39,6 +50,7 @@ export const jobRoutes: Route[] = [
   route('POST /ojs/v1/jobs/batch', {
     summary: 'Add jobs, all or none',
     body: z.object({ jobs: z.array(jobRequest).min(1).max(MAX_BATCH) }),
+    example: { jobs: [JOB_EXAMPLE] },
     status: 201,
     answer: manyJobs,
     async handle({ hub, body }) {

@@ -153,6 +153,7 @@ export const workerRoutes: Route[] = [
   route('POST /ojs/v1/workers/fetch', {
     summary: 'Take jobs, and wait for some if asked to',
     body: fetchRequest,
+    example: { queues: ['default'], worker_id: 'worker-1' },
     answer: manyJobs,
     async handle(call) {
       const { hub } = call;

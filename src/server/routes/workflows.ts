@@ -10,7 +10,7 @@ import { conflict, invalid, notFound } from '../http/problem.js';
 import { check, Reply, type Route, route } from '../http/route.js';
 import type { Hub } from '../hub.js';
 import { checkArgs, prepare, withChosenIds } from '../ojs/adding.js';
-import { type Fields, fields, jobRequest, name } from '../ojs/shapes.js';
+import { type Fields, fields, JOB_EXAMPLE, jobRequest, name } from '../ojs/shapes.js';
 import { complete, type Translation, translate } from '../ojs/translate.js';
 import { stamp } from '../ojs/view.js';
 
@@ -111,6 +111,7 @@ export const workflowRoutes: Route[] = [
   route('POST /ojs/v1/workflows', {
     summary: 'Start a chain, group or batch',
     body: workflowRequest,
+    example: { type: 'chain', steps: [JOB_EXAMPLE, JOB_EXAMPLE] },
     status: 201,
     async handle({ hub, body }) {
       const byRequest = new Map<object, Translation>();

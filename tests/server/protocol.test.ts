@@ -321,3 +321,10 @@ test("a failure that brings no stack is not given the server's", async (context)
   expect(job.error).not.toHaveProperty('details');
   expect(logged).toMatchObject([{ code: 'broken', stack: '' }]);
 });
+
+test('a cron entry that is read and registered again keeps its retry policy', async (context) => {
+  const { post } = scene(context);
+  const retry = { ...SOON, max_attempts: 7, backoff_strategy: 'linear', on_exhaustion: 'dead_letter' };
+  const { cron } = await post('cron', { name: 'n', cron: '@daily', type: 'job', options: { retry } });
+  expect((await post('cron', cron)).cron.job_template.options.retry).toMatchObject(retry);
+});

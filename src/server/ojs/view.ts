@@ -80,6 +80,23 @@ export function viewError({ name, code, message, attempt, at, details, stack }: 
   };
 }
 
+/** The retry policy of a job that was added over the protocol, as a request would give it. */
+export function viewRetry(spec: JobSpec): Fields | undefined {
+  const { attempts, backoff, nonRetryableErrors } = spec;
+  const envelope = envelopeOf(spec);
+  if (!envelope || !backoff) return undefined;
+  return {
+    max_attempts: attempts,
+    initial_interval: `PT${backoff.delayMs / 1000}S`,
+    max_interval: `PT${backoff.maxMs / 1000}S`,
+    backoff_strategy: backoff.type,
+    backoff_coefficient: backoff.factor,
+    jitter: backoff.jitter > 0,
+    non_retryable_errors: nonRetryableErrors,
+    on_exhaustion: envelope.isDeadLetter ? 'dead_letter' : 'discard',
+  };
+}
+
 /** The failures since the job was last given new attempts. */
 function errorsOf({ errors = [], replayed, failures = 0 }: JobState): readonly StoredError[] {
   return replayed ? errors.slice(Math.max(0, errors.length - failures)) : errors;

@@ -12,7 +12,7 @@ import { checkArgs, prepare } from '../ojs/adding.js';
 import { envelopeOf } from '../ojs/envelope.js';
 import { type Fields, fields, JOB_EXAMPLE, jobRequest, name } from '../ojs/shapes.js';
 import { complete, translate } from '../ojs/translate.js';
-import { argsOf, readValue, stamp } from '../ojs/view.js';
+import { argsOf, readValue, stamp, viewRetry } from '../ojs/view.js';
 import { pageOf, paging } from './paging.js';
 
 /** With `enqueue`, the jobs of an entry form a group that runs one at a time. */
@@ -53,7 +53,13 @@ function viewCron(hub: Hub, record: StoredRecord): Fields {
     type: job.name,
     args: argsOf(readValue(hub.codec, job.payload), spec),
     meta: readValue(hub.codec, spec.meta),
-    options: { queue: job.queue, priority: job.priority, timeout_ms: spec.ttrMs, tags: spec.tags },
+    options: {
+      queue: job.queue,
+      priority: job.priority,
+      timeout_ms: spec.ttrMs,
+      tags: spec.tags,
+      retry: viewRetry(spec),
+    },
   };
   return {
     name: record.key,

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer as createHttpServer, type ServerResponse } from 'node:http';
-import { type AddressInfo, BlockList, isIP } from 'node:net';
+import { type AddressInfo, BlockList, isIP, type Socket } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { type CreateQueueOptions, createQueue } from '../create-queue.js';
 import { messageOf, OptionError } from '../errors.js';
@@ -57,6 +57,8 @@ export async function serve(options: ServeOptions = {}): Promise<RunningServer> 
 
   // The process is the server's own, so the adapter may put its quicker Request and Response in place.
   const http = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, getRequestListener(server.fetch));
+  const sockets = new Set<Socket>();
+  http.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   try {
     await server.ready();
     await once(http.listen({ port, host, backlog: 4096 }), 'listening').catch((cause) => {
@@ -75,7 +77,11 @@ export async function serve(options: ServeOptions = {}): Promise<RunningServer> 
       response.setHeader('Connection', 'close'),
     );
     // A connection that is kept alive would stay open after its last answer.
-    const sweeping = setInterval(() => http.closeIdleConnections(), 25);
+    const sweeping = setInterval(() => {
+      http.closeIdleConnections();
+      // Browsers and fetch open connections in advance, and Node does not count those as idle.
+      for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+    }, 25);
     await server.close();
     await settlesWithin(ended, GRACE_MS);
     clearInterval(sweeping);

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { HttpQueue } from '../../drivers/http/index.js';
@@ -74,6 +76,17 @@ test.concurrent('SIGTERM answers open requests, and the process exits', async (c
   await server.stop('SIGTERM');
   expect(await polling).toEqual([]);
   expect(await stream.text()).toMatch(/^:/);
+});
+
+test.concurrent('a connection that has sent nothing does not hold up a close', {
+  timeout: 15_000,
+}, async () => {
+  const server = await serve({ url: 'memory:', port: 0, logger: QUIET });
+  const unused = connect(new URL(server.url).port, '127.0.0.1');
+  await once(unused, 'connect');
+  await clientOf(fetch, server.url).get('health');
+  const [[hadError]] = await Promise.all([once(unused, 'close'), server.close()]);
+  expect(hadError).toBe(false);
 });
 
 describeWith(redisServer, HOW_TO_INSTALL, 'on Redis', () => {

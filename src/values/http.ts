@@ -34,7 +34,12 @@ export async function readText(request: Request, maxBytes: number): Promise<stri
   let [text, bytes] = ['', 0];
   for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
     bytes += chunk.value.length;
-    if (bytes > maxBytes) return undefined;
+    if (bytes > maxBytes) {
+      // Left unread, the rest would block the connection, and the next request on it would be reset.
+      reader?.releaseLock();
+      request.body?.pipeTo(new WritableStream()).catch(() => 'the sender may hang up once it is refused');
+      return undefined;
+    }
     text += decoder.decode(chunk.value, { stream: true });
   }
   return text + decoder.decode();

@@ -89,6 +89,15 @@ test.concurrent('a connection that has sent nothing does not hold up a close', {
   expect(hadError).toBe(false);
 });
 
+test.concurrent('a connection serves the next request after a chunked body that was too large', async (context) => {
+  const { base } = await startHere(context, { url: 'memory:', maxBodyBytes: 1000 });
+  const socket = connect(new URL(base).port, '127.0.0.1');
+  socket.write('POST /ojs/v1/jobs HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n');
+  socket.write(`80000\r\n${' '.repeat(0x80000)}\r\n0\r\n\r\n`);
+  socket.write('GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n');
+  expect((await socket.toArray()).join('').match(/HTTP\/1.1 \d+/g)).toEqual(['HTTP/1.1 413', 'HTTP/1.1 200']);
+});
+
 describeWith(redisServer, HOW_TO_INSTALL, 'on Redis', () => {
   test.concurrent('an outage of the store gives 503, and then the server goes on', async (context) => {
     const redis = await startRedis();

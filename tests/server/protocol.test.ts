@@ -328,3 +328,12 @@ test('a cron entry that is read and registered again keeps its retry policy', as
   const { cron } = await post('cron', { name: 'n', cron: '@daily', type: 'job', options: { retry } });
   expect((await post('cron', cron)).cron.job_template.options.retry).toMatchObject(retry);
 });
+
+test('a paused queue is listed even with no jobs', async (context) => {
+  const { get, post } = scene(context);
+  await post('queues/empty/pause');
+  for (const path of ['queues', 'admin/queues', '/metrics', '/dashboard/queues'])
+    expect([path, (await get(path)).text]).toEqual([path, expect.stringContaining('"empty"')]);
+  await post('queues/empty/resume');
+  expect((await get('queues')).text).not.toContain('"empty"');
+});

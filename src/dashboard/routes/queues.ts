@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Route, route } from '../../server/http/route.js';
 import type { Hub } from '../../server/hub.js';
 import { listWorkers as listRemoteWorkers } from '../../server/ojs/roster.js';
+import { listedQueues } from '../../server/routes/lookups.js';
 import {
   HISTORY_RANGES,
   type History,
@@ -23,13 +24,9 @@ async function workedQueues(hub: Hub): Promise<string[]> {
   return workers.flat().flatMap(({ queues }) => queues ?? []);
 }
 
-/** The queues that have jobs, workers, or a schedule that was set through a server. */
+/** The queues that have jobs, a pause, workers, or a schedule that was set through a server. */
 export async function knownQueues(hub: Hub, worked?: readonly string[]): Promise<string[]> {
-  const names = await Promise.all([
-    hub.queue.listQueues(),
-    hub.ticking.current(),
-    worked ?? workedQueues(hub),
-  ]);
+  const names = await Promise.all([listedQueues(hub), hub.ticking.current(), worked ?? workedQueues(hub)]);
   return [...new Set(names.flat())].sort();
 }
 

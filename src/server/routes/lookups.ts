@@ -1,5 +1,6 @@
 import { hasExpired, specOf } from '../../store/job-data.js';
 import type { StoredJob } from '../../store/store.js';
+import { CONTROL_KIND, isPaused } from '../../store/store.js';
 import { isFinished, stateOf } from '../../store/transitions.js';
 import { normalizeId } from '../../values/id.js';
 import { conflict, notFound, type Problem } from '../http/problem.js';
@@ -41,4 +42,12 @@ export function wrongState(hub: Hub, job: StoredJob, wanted: string): Problem {
 /** One queue, or all. */
 export async function queuesOf(hub: Hub, queue: string | null | undefined): Promise<string[]> {
   return queue ? [queue] : hub.queue.listQueues();
+}
+
+/** The queues that have jobs or are paused. A pause that is not listed would be forgotten. */
+export async function listedQueues(hub: Hub): Promise<string[]> {
+  const { link } = hub.engine;
+  const [names, controls] = await Promise.all([hub.queue.listQueues(), link.allRecords(CONTROL_KIND)]);
+  const paused = controls.flatMap(({ key, value }) => (isPaused(JSON.parse(value), link.now()) ? key : []));
+  return [...new Set([...names, ...paused])].sort();
 }

@@ -11,6 +11,7 @@ import type { Hub } from '../hub.js';
 import { instruct, listWorkers } from '../ojs/roster.js';
 import { duration, type Fields, STATES, type State, time } from '../ojs/shapes.js';
 import { STATUS_OF, stamp, stateAt } from '../ojs/view.js';
+import { listedQueues } from './lookups.js';
 import { pageOf, paging } from './paging.js';
 
 /** Counts that the store does not keep are taken from this many jobs at most. */
@@ -48,7 +49,7 @@ async function describe(hub: Hub, queue: string) {
 
 /** Every queue with its counts. */
 export async function describeAll(hub: Hub): Promise<Awaited<ReturnType<typeof describe>>[]> {
-  return Promise.all((await hub.queue.listQueues()).map((queue) => describe(hub, queue)));
+  return Promise.all((await listedQueues(hub)).map((queue) => describe(hub, queue)));
 }
 
 async function setPaused({ hub, param }: Call, paused: boolean): Promise<Fields> {
@@ -76,7 +77,7 @@ export const queueRoutes: Route[] = [
     summary: 'List queues, a page at a time',
     query: paging,
     async handle({ hub, query }) {
-      const { items, pagination } = pageOf(await hub.queue.listQueues(), query);
+      const { items, pagination } = pageOf(await listedQueues(hub), query);
       return { items: await Promise.all(items.map((queue) => describe(hub, queue))), pagination };
     },
   }),

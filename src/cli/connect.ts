@@ -3,7 +3,9 @@ import { backEndOf, type CreateQueueOptions, createQueue } from '../create-queue
 import type { UntypedJobs } from '../queue/job-map.js';
 import { readNamespace } from '../queue/store-options.js';
 import type { StoreQueue } from '../queue/store-queue.js';
+import type { BackEnd } from '../store/back-end.js';
 import type { Store } from '../store/store.js';
+import { schemeOf } from '../values/url.js';
 import { Failure } from './exit.js';
 import { type Flags, given, refuse } from './flags.js';
 
@@ -26,9 +28,25 @@ export function namespaceOf({ namespace }: Flags): string | undefined {
   return namespace ?? process.env.JOBMAP_NAMESPACE;
 }
 
+/** What the URL names, if that is no store. */
+function serviceOf(url: string): string | undefined {
+  if (isSqsUrl(url)) return 'SQS';
+  return ['http', 'https'].includes(schemeOf(url)) ? 'a job server' : undefined;
+}
+
+/** The kind of store at a URL, for a command that cannot do without one. */
+export function requireStoreUrl(url: string): BackEnd {
+  const service = serviceOf(url);
+  if (!service) return backEndOf(url);
+  throw new Failure(
+    'usage',
+    `This command needs the URL of a store, such as Redis or PostgreSQL, and ${service} is none.`,
+  );
+}
+
 function backEndOptions(flags: Flags, need: Need): Options {
   const url = urlOf(flags);
-  const settings = isSqsUrl(url) ? [] : backEndOf(url).options;
+  const settings = serviceOf(url) ? [] : backEndOf(url).options;
   const cautious = { create: false, migrate: false, allowEviction: need === 'uses' };
   const honoured = (Object.keys(cautious) as (keyof typeof cautious)[]).filter((key) =>
     settings.includes(key),
@@ -39,7 +57,7 @@ function backEndOptions(flags: Flags, need: Need): Options {
 export function queueOptions(flags: Flags, need: Need): Options {
   const options = { ...backEndOptions(flags, need), name: flags.queue, namespace: namespaceOf(flags) };
   // The application's retention is not known here, and the default one could trim jobs that it keeps.
-  return isSqsUrl(options.url)
+  return serviceOf(urlOf(flags))
     ? options
     : { ...options, retention: { done: true, failed: true, cancelled: true } };
 }
@@ -74,9 +92,10 @@ export async function withStore<Result>(
   work: (store: Store) => Promise<Result>,
 ): Promise<Result> {
   const url = urlOf(flags);
-  if (isSqsUrl(url)) throw new Failure('usage', 'This command needs a store, and SQS is none.');
   requireLasting(url);
-  const store = await backEndOf(url).prepare(backEndOptions(flags, need))(readNamespace(namespaceOf(flags)));
+  const store = await requireStoreUrl(url).prepare(backEndOptions(flags, need))(
+    readNamespace(namespaceOf(flags)),
+  );
   try {
     return await work(store);
   } finally {

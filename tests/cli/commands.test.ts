@@ -6,6 +6,7 @@ import { linesOf } from '../../src/cli/json-lines.js';
 import { toJson } from '../../src/cli/text.js';
 import { chain, NonRetryableError } from '../../src/index.js';
 import { audit } from '../../src/plugins/audit/index.js';
+import { serve } from '../../src/server/index.js';
 import { range, useProjects } from './support.js';
 
 const project = useProjects();
@@ -107,6 +108,23 @@ describe.concurrent('the command', () => {
     ]);
     await run(['add', '--file', file, '--from-line', '5']);
     expect(await payloads(open())).toEqual([1, 2, 3]);
+  });
+
+  test('adds through a job server, and says what needs a store', async (context) => {
+    const { run, json, open, url } = project(context);
+    const token = 'a-token-that-is-long-enough';
+    const server = await serve({ url, port: 0, token });
+    context.onTestFinished(() => server.close());
+    const remote = server.url.replace('//', `//:${token}@`);
+    const { id } = await json('add', 'n', '1', '--url', remote);
+    expect(await open().status(id)).toBe('waiting');
+    expect(await json('doctor', '--url', remote)).toMatchObject({ ok: true });
+    for (const args of [
+      ['serve', '--port', '0', '--url', remote],
+      ['move', '-y', '--to', remote],
+      ['migrate', '--print', '--url', 'sqs+http://127.0.0.1:1/000000000000/q'],
+    ])
+      expect(await run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining('a store, such as') });
   });
 
   test('makes no store unless it adds or migrates', async (context) => {

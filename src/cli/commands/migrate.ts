@@ -1,6 +1,5 @@
 import type { MigrationSqlOptions } from '../../../drivers/sql/migrations.js';
-import { backEndOf } from '../../create-queue.js';
-import { namespaceOf, urlOf, withStore } from '../connect.js';
+import { namespaceOf, requireStoreUrl, urlOf, withStore } from '../connect.js';
 import { Failure } from '../exit.js';
 import { type Flags, refuse } from '../flags.js';
 import { answer } from '../output.js';
@@ -18,7 +17,7 @@ export async function migrate(flags: Flags & { print?: boolean; from?: number })
     const backEnd = await withStore(flags, 'fills', async ({ traits }) => traits.name);
     return answer(flags, { backEnd, upToDate: true }, () => `The ${backEnd} store is up to date.`);
   }
-  const { name } = backEndOf(urlOf(flags));
+  const { name } = requireStoreUrl(urlOf(flags));
   const backEnd = await SQL_BACK_ENDS[name]?.();
   if (!backEnd) throw new Failure('usage', `The ${name} back end has no SQL to print.`);
   const sql = backEnd.migrationSql({ namespace: namespaceOf(flags), from: flags.from });

@@ -1,7 +1,7 @@
 import type { RetentionOption } from '../../queue/store-options.js';
 import { serve as startServer } from '../../server/index.js';
 import type { Duration } from '../../values/duration.js';
-import { queueOptions } from '../connect.js';
+import { queueOptions, requireStoreUrl, urlOf } from '../connect.js';
 import { type Flags, given, refuse } from '../flags.js';
 import { answer } from '../output.js';
 import { onStopSignal } from '../signals.js';
@@ -18,6 +18,7 @@ interface ServeFlags extends Flags {
 
 export async function serve(flags: ServeFlags): Promise<void> {
   refuse(flags, ['module', 'queue'], 'with serve, which serves the whole namespace of a --url');
+  requireStoreUrl(urlOf(flags));
   const kept = retentionOf(flags.keep);
   const server = await startServer({
     ...queueOptions(flags, 'fills'),

@@ -127,6 +127,23 @@ describe.concurrent('the command', () => {
       expect(await run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining('a store, such as') });
   });
 
+  test('leaves alone an id that is not of --queue', async (context) => {
+    const { run, json, open } = project(context);
+    const queue = open();
+    const id = await queue.addJob('n');
+    const flow = await queue.workflows.start(chain({ name: 'n' }));
+    for (const args of [
+      ['show', id],
+      ['remove', id, '-y'],
+      ['workflows', 'cancel', flow, '-y'],
+    ])
+      expect(await run([...args, '--queue', 'mail'])).toMatchObject({
+        code: 3,
+        stderr: expect.stringContaining('in queue "mail"'),
+      });
+    expect(await json('cancel', id, '--queue', 'default')).toEqual({ cancelled: 1 });
+  });
+
   test('makes no store unless it adds or migrates', async (context) => {
     const { run, folder } = project(context);
     for (const args of [

@@ -29,6 +29,17 @@ export async function queuesOf(flags: Flags, queue: StoreQueue): Promise<string[
   return flags.queue === undefined ? queue.listQueues() : [queue.name];
 }
 
+/** The job of an id. With `--queue`, one of another queue does not count. */
+export async function jobOf(flags: Flags, queue: StoreQueue, id: string): Promise<JobInfo | undefined> {
+  const job = await queue.getJob(id);
+  return job && (flags.queue === undefined || job.queue === queue.name) ? job : undefined;
+}
+
+/** Says that there is no such job or workflow. */
+export function absent({ queue }: Flags, what: string): string {
+  return `There is no ${what}${queue === undefined ? '' : ` in queue "${queue}"`}.`;
+}
+
 export function stats(flags: Flags): Promise<void> {
   return withQueue(flags, 'uses', async (queue) => {
     const rows = await Promise.all(
@@ -86,8 +97,8 @@ export function offerMore({ json }: Flags, cursor: string | null): void {
 
 export function show(flags: Flags, id: string): Promise<void> {
   return withQueue(flags, 'uses', async (queue) => {
-    const job = await queue.getJob(id);
-    if (!job) throw new Failure('notFound', `There is no job ${id}.`);
+    const job = await jobOf(flags, queue, id);
+    if (!job) throw new Failure('notFound', absent(flags, `job ${id}`));
     answer(flags, job, () => describe(job));
   });
 }

@@ -5,7 +5,7 @@ import { type Flags, given, refuse } from '../flags.js';
 import { answer, confirm, withProgress } from '../output.js';
 import { counted, oneLine } from '../text.js';
 import { pastTime } from '../times.js';
-import { type FilterFlags, filterOf } from './inspect.js';
+import { absent, type FilterFlags, filterOf, jobOf } from './inspect.js';
 
 type Choice = Flags & FilterFlags & { all?: boolean; yes?: boolean };
 type Deed = 'Retried' | 'Cancelled' | 'Removed' | 'Purged';
@@ -124,11 +124,12 @@ async function forEachId(
   const refusals: string[] = [];
   let isMissing = false;
   for (const id of distinct) {
-    if (await act(id)) continue;
-    const status = await queue.status(id);
+    const isChosen = flags.queue === undefined || (await jobOf(flags, queue, id)) !== undefined;
+    if (isChosen && (await act(id))) continue;
+    const status = isChosen && (await queue.status(id));
     isMissing ||= !status;
     refusals.push(
-      status ? `Job ${id} is ${status}, so it was not ${deed.toLowerCase()}.` : `There is no job ${id}.`,
+      status ? `Job ${id} is ${status}, so it was not ${deed.toLowerCase()}.` : absent(flags, `job ${id}`),
     );
   }
   tell(flags, deed, distinct.length - refusals.length);

@@ -6,7 +6,7 @@ import { Failure } from '../exit.js';
 import { type Flags, given, refuse } from '../flags.js';
 import { answer, brief, confirm, fields, table } from '../output.js';
 import { toJson } from '../text.js';
-import { offerMore } from './inspect.js';
+import { absent, offerMore } from './inspect.js';
 
 type RunFlags = Flags & { yes?: boolean };
 
@@ -33,7 +33,7 @@ export function list(flags: Flags & RunFilter): Promise<void> {
 
 export function show(flags: Flags, id: string): Promise<void> {
   return withQueue(flags, 'uses', async (queue) => {
-    const run = await runOf(queue, id);
+    const run = await runOf(flags, queue, id);
     const { name, status, compensation, error, createdAt: started, finishedAt: finished } = run;
     const steps = run.steps.map((step) => [
       step.name,
@@ -86,15 +86,16 @@ function change(
   act: (queue: StoreQueue, run: RunInfo) => Promise<boolean>,
 ): Promise<void> {
   return withQueue(flags, 'uses', async (queue) => {
-    const run = await runOf(queue, id);
+    const run = await runOf(flags, queue, id);
     if (!(await act(queue, run)))
       throw new Failure('failed', `Workflow ${id} is ${run.status}, so it was not ${deed.toLowerCase()}.`);
     answer(flags, { [deed.toLowerCase()]: 1 }, () => `${deed} workflow ${run.id}.`);
   });
 }
 
-async function runOf(queue: StoreQueue, id: string): Promise<RunInfo> {
+async function runOf(flags: Flags, queue: StoreQueue, id: string): Promise<RunInfo> {
   const run = await queue.workflows.get(id);
-  if (!run) throw new Failure('notFound', `There is no workflow ${id}.`);
+  if (!run || (flags.queue !== undefined && run.queue !== queue.name))
+    throw new Failure('notFound', absent(flags, `workflow ${id}`));
   return run;
 }

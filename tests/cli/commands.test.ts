@@ -144,6 +144,13 @@ describe.concurrent('the command', () => {
     expect(await json('cancel', id, '--queue', 'default')).toEqual({ cancelled: 1 });
   });
 
+  test("a line's start goes over that of the flags", async (context) => {
+    const { run, open } = project(context);
+    const input = '{"name":"n","runAt":"2000-01-01T00:00Z"}\n{"name":"n"}';
+    await run(['add', '--file', '-', '--delay', '1h'], { input });
+    expect(await open().stats()).toMatchObject({ waiting: 1, delayed: 1 });
+  });
+
   test('makes no store unless it adds or migrates', async (context) => {
     const { run, folder } = project(context);
     for (const args of [

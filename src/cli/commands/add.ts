@@ -79,7 +79,11 @@ async function streamOf(path: string): Promise<AsyncIterable<Buffer>> {
 }
 
 function jobOf(value: unknown, options: JobOptions): object {
-  if (typeof value === 'object' && value !== null && 'name' in value) return { ...options, ...value };
+  if (typeof value === 'object' && value !== null && 'name' in value) {
+    // Either one says when the job starts, so a line's own takes the place of both flags.
+    const start = 'delay' in value || 'runAt' in value ? { delay: undefined, runAt: undefined } : {};
+    return { ...options, ...start, ...value };
+  }
   throw new TypeError(
     'It is not a job such as {"name":"send-email","payload":{}}. For a file of payloads: jobmap add NAME --file',
   );

@@ -151,6 +151,14 @@ describe.concurrent('the command', () => {
     expect(await open().stats()).toMatchObject({ waiting: 1, delayed: 1 });
   });
 
+  test('does not count duplicates as added', async (context) => {
+    const { run } = project(context);
+    const { stdout } = await run(['add', 'n', '--file', '-', '--unique', 'key', '--json'], {
+      input: '1\n2\n3',
+    });
+    expect(JSON.parse(stdout)).toEqual({ added: 1, duplicates: 2 });
+  });
+
   test('makes no store unless it adds or migrates', async (context) => {
     const { run, folder } = project(context);
     for (const args of [

@@ -65,7 +65,9 @@ async function addFile(
         update(counted(adder.added, 'job'));
       }
     });
-    answer(flags, { added: adder.added }, () => `Added ${counted(adder.added, 'job')}.`);
+    const { added, duplicates } = adder;
+    const aside = duplicates > 0 ? ` Left out ${counted(duplicates, 'duplicate')} of a unique key.` : '';
+    answer(flags, { added, duplicates }, () => `Added ${counted(added, 'job')}.${aside}`);
   });
 }
 
@@ -92,12 +94,14 @@ function jobOf(value: unknown, options: JobOptions): object {
 /** Adds lines in their order, up to the first that cannot be added. */
 class Adder {
   added = 0;
+  duplicates = 0;
   readonly #queue: StoreQueue;
   readonly #toJob: (value: unknown) => object;
 
   constructor(queue: StoreQueue, toJob: (value: unknown) => object) {
     this.#queue = queue;
     this.#toJob = toJob;
+    queue.on('afterPush', ({ duplicate }) => void (duplicate ? this.duplicates++ : this.added++));
   }
 
   async add(lines: readonly Line[]): Promise<void> {
@@ -105,7 +109,6 @@ class Adder {
     if (!first) return;
     try {
       await this.#queue.addJobs(lines.map((line) => this.#read(line)));
-      this.added += lines.length;
     } catch (error) {
       const isDuplicate = (error as { code?: unknown } | null)?.code === 'DUPLICATE_JOB';
       const { message, exitCode } = explain(error);

@@ -91,6 +91,7 @@ describe.concurrent('the command', () => {
 
   test.for([
     ['{"name":"n"', 'not JSON'],
+    ['[{"name":"n"}]', 'jq -c'],
     ['{"name":"n","priority":"high"}', '"priority"'],
     ['{"name":"n","payload":12345678901234567890}', 'too long'],
     [Buffer.from('{"name":"é"}', 'latin1'), 'not UTF-8'],

@@ -15,6 +15,7 @@ import { counted } from '../text.js';
 const JOB_FLAGS = ['delay', 'runAt', 'priority', 'attempts', 'ttr', 'group', 'unique', 'tags'] as const;
 /** Each chunk of a file is one commit. */
 const CHUNK_BYTES = 2 ** 17;
+const FOR_ARRAYS = "For a JSON array: jq -c '.[]'";
 
 interface AddFlags extends Flags, Pick<JobOptions, (typeof JOB_FLAGS)[number]> {
   file?: string;
@@ -81,6 +82,7 @@ async function streamOf(path: string): Promise<AsyncIterable<Buffer>> {
 }
 
 function jobOf(value: unknown, options: JobOptions): object {
+  if (Array.isArray(value)) throw new TypeError(`Each line must be one job. ${FOR_ARRAYS}`);
   if (typeof value === 'object' && value !== null && 'name' in value) {
     // Either one says when the job starts, so a line's own takes the place of both flags.
     const start = 'delay' in value || 'runAt' in value ? { delay: undefined, runAt: undefined } : {};
@@ -132,7 +134,7 @@ class Adder {
   #read({ text }: Line): JobToAdd<UntypedJobs> {
     if (text === undefined) throw new Failure('usage', 'It is not UTF-8. Save the file as UTF-8 or UTF-16.');
     if (text === '[' || text === '{')
-      throw new Failure('usage', `Each line must be a whole value. For a JSON array: jq -c '.[]'`);
+      throw new Failure('usage', `Each line must be a whole value. ${FOR_ARRAYS}`);
     try {
       return this.#toJob(parseJson(text)) as JobToAdd<UntypedJobs>;
     } catch (error) {

@@ -3,7 +3,7 @@ import { inspect, isDeepStrictEqual } from 'node:util';
 import type { JobInfo } from '../queue/job-info.js';
 import type { JobName, Meta, PayloadOf, ResultOf } from '../queue/job-map.js';
 import { JOB_STATUSES, type JobStatus } from '../store/store.js';
-import { checkChoice, checkInteger, checkKeys } from '../values/checks.js';
+import { checkChoice, checkInteger, checkKeys, checkName } from '../values/checks.js';
 
 /**
  * What a value must be like. An object needs only the keys given, at any depth; an array needs the same
@@ -69,6 +69,7 @@ const FIELDS = [
 const MAX_SHOWN = 20;
 
 export function select(jobs: readonly JobInfo[], name: string | undefined, match: Match): JobInfo[] {
+  if (name !== undefined) checkName('name', name);
   checkKeys('A match', match, [...FIELDS, 'error']);
   const { error, ...fields }: Record<string, unknown> = match;
   if (fields.status !== undefined) fields.status = checkChoice('status', fields.status, JOB_STATUSES);
@@ -88,6 +89,7 @@ export function expectJobs(
   expectation: Match,
   caller: Caller,
 ): JobInfo {
+  checkName('name', name);
   checkKeys('An assertion', expectation, [...FIELDS, 'error', 'count']);
   const { count, ...match } = expectation;
   if (count !== undefined) checkInteger('count', count, 1);

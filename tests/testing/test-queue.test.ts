@@ -107,3 +107,10 @@ test('perform calls one handler with a made-up job', async () => {
   await refusal(() => queue.perform('absent'), 'MISSING_HANDLER', /absent/);
   queue.refuteEnqueued();
 });
+
+test('an assertion with no proper name is refused, and does not pass', async () => {
+  const queue = createTestQueue();
+  await queue.addJob('mail', { payload: 1 });
+  await refusal(() => queue.refuteEnqueued({ payload: 1 }), 'INVALID_OPTION', /"name"/);
+  await refusal(() => queue.assertEnqueued(undefined), 'INVALID_OPTION', /"name"/);
+});

@@ -1,9 +1,19 @@
 import { QueueError } from '../errors.js';
-import type { Meta, PayloadField } from '../queue/job-map.js';
+import type { Meta, PayloadField, UntypedJobs } from '../queue/job-map.js';
+import { type MiddlewareChain, runChain } from '../queue/middleware.js';
+import type { PushContext } from '../queue/producer.js';
 import type { Setup } from '../queue/queue-options.js';
 import type { Driver, Reservation } from '../store/driver.js';
 import { encodeData } from '../store/job-data.js';
-import { checkInteger, checkKeys, checkName, checkSignal, show, wrong } from '../values/checks.js';
+import {
+  checkInteger,
+  checkKeys,
+  checkName,
+  checkObject,
+  checkSignal,
+  show,
+  wrong,
+} from '../values/checks.js';
 import { newId } from '../values/id.js';
 import { Execution } from '../worker/execution.js';
 import type { Stations } from '../worker/handlers.js';
@@ -28,12 +38,13 @@ export interface Stage {
   readonly setup: Setup;
   readonly stations: Stations;
   readonly chain: ExecChain;
+  readonly pushChain: MiddlewareChain<PushContext<UntypedJobs>>;
   now(): number;
 }
 
 /** Runs a handler in a worker's own kind of execution, whose writes go nowhere. */
 export async function perform(
-  { setup, stations, chain, now }: Stage,
+  { setup, stations, chain, pushChain, now }: Stage,
   name: string,
   job: MadeUpJob<unknown>,
 ): Promise<unknown> {
@@ -51,7 +62,7 @@ export async function perform(
     completed = { result: setup.codec.decode('result', outgoing.state.result) };
     outgoing.sender?.settled(outgoing, 'ok');
   };
-  const execution = new Execution(reservationOf(setup, name, job), {
+  const execution = new Execution(reservationOf(setup, name, await asAdded(setup, pushChain, name, job)), {
     setup,
     driver: driver as Driver,
     send: (outgoing) => void Promise.resolve(outgoing).then(settle),
@@ -68,12 +79,40 @@ export async function perform(
   }
 }
 
-function reservationOf({ codec, defaults }: Setup, name: string, job: MadeUpJob<unknown>): Reservation {
-  const { payload, id = newId(), attempt = 1, meta, group, tags, parentResults = [] } = job;
+/** Exec middleware counts on what push middleware did, such as the stamp of a version. The given `meta` stands. */
+async function asAdded(
+  { defaults }: Setup,
+  pushChain: Stage['pushChain'],
+  name: string,
+  job: MadeUpJob<unknown>,
+): Promise<MadeUpJob<unknown> & { id: string }> {
+  if (job.meta !== undefined) checkObject('"meta"', job.meta);
+  const entry = { id: checkName('id', job.id ?? newId()), name, queue: defaults.of(name).placement.queue };
+  const context: PushContext<UntypedJobs> = {
+    ...entry,
+    payload: job.payload,
+    group: job.group,
+    tags: job.tags,
+    meta: { ...job.meta },
+    source: 'add',
+    tx: undefined,
+    batch: [entry],
+  };
+  await runChain(pushChain.entries(), context, () => entry.id);
+  const { id, payload, group, tags, meta } = context;
+  return { ...job, id, payload, group, tags, meta: { ...meta, ...job.meta } };
+}
+
+function reservationOf(
+  { codec, defaults }: Setup,
+  name: string,
+  job: MadeUpJob<unknown> & { id: string },
+): Reservation {
+  const { payload, id, attempt = 1, meta, group, tags, parentResults = [] } = job;
   if (!Array.isArray(parentResults as unknown)) throw wrong('parentResults', 'an array', parentResults);
   const { queue, spec } = defaults.place(name, { meta, group, tags });
   return {
-    id: checkName('id', id),
+    id,
     name,
     queue,
     spec,

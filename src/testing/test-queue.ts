@@ -13,7 +13,7 @@ import { type Instant, parseInstant } from '../values/instant.js';
 import type { ExecChain } from '../worker/invoke.js';
 import { WORK_OPTIONS, type WorkOptions } from '../worker/work-options.js';
 import { type Claim, type Expectation, expectJobs, expectNone, type JobMatch, select } from './matching.js';
-import { type MadeUpJob, perform } from './perform.js';
+import { type MadeUpJob, perform, type Stage } from './perform.js';
 import { TestStore } from './test-store.js';
 
 /** The options of a test queue: those of any queue, except that it keeps every job. */
@@ -89,7 +89,7 @@ export class TestQueue<Jobs = UntypedJobs> extends StoreQueue<Jobs> {
   }
 
   /**
-   * Calls the handler of a name with a made-up job, through its schema and the exec middleware.
+   * Calls the handler of a name with a made-up job, through its schema and all middleware.
    * Resolves to its result, or rejects with what it throws. The job is neither stored nor retried.
    */
   async perform<Name extends JobName<Jobs>>(
@@ -98,7 +98,14 @@ export class TestQueue<Jobs = UntypedJobs> extends StoreQueue<Jobs> {
   ): Promise<ResultOf<Jobs, Name>> {
     await this.ready();
     const chain = this.middleware.exec as unknown as ExecChain;
-    const stage = { setup: this.setup, stations: this.stations, chain, now: () => this.#store.time };
+    const pushChain = this.middleware.push as unknown as Stage['pushChain'];
+    const stage = {
+      setup: this.setup,
+      stations: this.stations,
+      chain,
+      pushChain,
+      now: () => this.#store.time,
+    };
     return perform(stage, name, job[0] ?? {}) as Promise<ResultOf<Jobs, Name>>;
   }
 

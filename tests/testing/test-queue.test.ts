@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { chain } from '../../src/index.js';
+import { firstVersion, versions } from '../../src/plugins/versions/index.js';
 import { createTestQueue } from '../../src/testing/index.js';
 import { heard, range, refusal } from '../core/queues.js';
 
@@ -113,4 +114,11 @@ test('an assertion with no proper name is refused, and does not pass', async () 
   await queue.addJob('mail', { payload: 1 });
   await refusal(() => queue.refuteEnqueued({ payload: 1 }), 'INVALID_OPTION', /"name"/);
   await refusal(() => queue.assertEnqueued(undefined), 'INVALID_OPTION', /"name"/);
+});
+
+test('perform takes a payload to be of the latest version, unless its meta says otherwise', async () => {
+  const plugins = [versions({ mail: firstVersion().next((to) => [to]) })];
+  const queue = createTestQueue({ plugins }).setHandlers({ mail: ({ payload }) => payload });
+  expect(await queue.perform('mail', { payload: ['a'] })).toEqual(['a']);
+  expect(await queue.perform('mail', { payload: 'a', meta: { payloadVersion: 1 } })).toEqual(['a']);
 });

@@ -1,4 +1,4 @@
-// npm run bench -- [BACK_END…] [--rounds 3] [--workloads add,bulk | --further | --features] [--only TEXT]
+// npm run bench -- [BACK_END…] [--rounds 3] [--workloads add,bulk | --further | --features] [--only PATTERN]
 import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -37,7 +37,7 @@ async function compare(backEnd) {
   const { contenders: all, targets = {}, start, missing } = await import(`./back-ends/${backEnd}.mjs`);
   if (missing) return console.log(`\nSkipped ${backEnd}: ${missing}`);
   for (const { name, missing } of all) if (missing) console.log(`Skipped ${name}: ${missing}`);
-  const contenders = all.filter(({ name, missing }) => !missing && name.includes(values.only));
+  const contenders = all.filter(({ name, missing }) => !missing && new RegExp(values.only).test(name));
   const server = await start();
   const samples = new Map(
     contenders.map((contender) => [contender, Object.fromEntries(wanted.map((name) => [name, []]))]),

@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { defineConfig, type Options } from 'tsup';
+import { PAGE_MODULE, pageModule } from './scripts/dashboard-page.js';
 
 /** The source of each entry point: `jobmap/NAME` is `drivers/NAME` or `src/NAME`. */
 const isInSrc = (path: string): boolean =>
@@ -13,6 +14,16 @@ const entry = Object.fromEntries(
       path === '.' ? 'index' : path.slice(2),
       `${isInSrc(path) ? 'src' : 'drivers'}/${path}/index.ts`,
     ]),
+);
+
+/** The types' bundler compiles the whole source anew for each folder that has an entry point, so it gets them in one. */
+const typeEntry = Object.fromEntries(
+  Object.entries(entry).map(([name, source]) => {
+    const stub = `.scratch/entries/${name.replace('/', '-')}.ts`;
+    mkdirSync('.scratch/entries', { recursive: true });
+    writeFileSync(stub, `export * from '../../${source.replace(/ts$/, 'js')}';\n`);
+    return [name, stub];
+  }),
 );
 
 type Plugin = NonNullable<Options['plugins']>[number];
@@ -50,11 +61,19 @@ const rawText: NonNullable<Options['esbuildPlugins']>[number] = {
   },
 };
 
+const dashboardPage: typeof rawText = {
+  name: 'dashboard-page',
+  setup(build) {
+    build.onResolve({ filter: new RegExp(`^${PAGE_MODULE}$`) }, ({ path }) => ({ path, namespace: 'page' }));
+    build.onLoad({ filter: /./, namespace: 'page' }, async () => ({ contents: await pageModule() }));
+  },
+};
+
 export default defineConfig({
   entry: { ...entry, cli: 'src/cli/bin.ts' },
   format: ['esm', 'cjs'],
   target: 'node20',
-  dts: { entry },
+  dts: { entry: typeEntry },
   clean: true,
   // Without it, each CommonJS entry point would have its own copy of the error classes.
   splitting: true,
@@ -63,8 +82,8 @@ export default defineConfig({
   removeNodeProtocol: false,
   skipNodeModulesBundle: true,
   // It is an ES module only, which Jest cannot require.
-  noExternal: ['devalue', /\?raw$/],
-  esbuildPlugins: [rawText],
+  noExternal: [PAGE_MODULE, 'devalue', /\?raw$/],
+  esbuildPlugins: [rawText, dashboardPage],
   // The command is only an ES module.
   esbuildOptions(options, { format }) {
     if (format === 'cjs') options.entryPoints = entry;

@@ -6,6 +6,7 @@ import { linesOf } from '../../src/cli/json-lines.js';
 import { toJson } from '../../src/cli/text.js';
 import { chain, NonRetryableError } from '../../src/index.js';
 import { audit } from '../../src/plugins/audit/index.js';
+import { serve } from '../../src/server/index.js';
 import { range, useProjects } from './support.js';
 
 const project = useProjects();
@@ -90,6 +91,7 @@ describe.concurrent('the command', () => {
 
   test.for([
     ['{"name":"n"', 'not JSON'],
+    ['[{"name":"n"}]', 'jq -c'],
     ['{"name":"n","priority":"high"}', '"priority"'],
     ['{"name":"n","payload":12345678901234567890}', 'too long'],
     [Buffer.from('{"name":"é"}', 'latin1'), 'not UTF-8'],
@@ -107,6 +109,55 @@ describe.concurrent('the command', () => {
     ]);
     await run(['add', '--file', file, '--from-line', '5']);
     expect(await payloads(open())).toEqual([1, 2, 3]);
+  });
+
+  test('adds through a job server, and says what needs a store', async (context) => {
+    const { run, json, open, url } = project(context);
+    const token = 'a-token-that-is-long-enough';
+    const server = await serve({ url, port: 0, token });
+    context.onTestFinished(() => server.close());
+    const remote = server.url.replace('//', `//:${token}@`);
+    const { id } = await json('add', 'n', '1', '--url', remote);
+    expect(await open().status(id)).toBe('waiting');
+    expect(await json('doctor', '--url', remote)).toMatchObject({ ok: true });
+    for (const args of [
+      ['serve', '--port', '0', '--url', remote],
+      ['move', '-y', '--to', remote],
+      ['migrate', '--print', '--url', 'sqs+http://127.0.0.1:1/000000000000/q'],
+    ])
+      expect(await run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining('a store, such as') });
+  });
+
+  test('leaves alone an id that is not of --queue', async (context) => {
+    const { run, json, open } = project(context);
+    const queue = open();
+    const id = await queue.addJob('n');
+    const flow = await queue.workflows.start(chain({ name: 'n' }));
+    for (const args of [
+      ['show', id],
+      ['remove', id, '-y'],
+      ['workflows', 'cancel', flow, '-y'],
+    ])
+      expect(await run([...args, '--queue', 'mail'])).toMatchObject({
+        code: 3,
+        stderr: expect.stringContaining('in queue "mail"'),
+      });
+    expect(await json('cancel', id, '--queue', 'default')).toEqual({ cancelled: 1 });
+  });
+
+  test("a line's start goes over that of the flags", async (context) => {
+    const { run, open } = project(context);
+    const input = '{"name":"n","runAt":"2000-01-01T00:00Z"}\n{"name":"n"}';
+    await run(['add', '--file', '-', '--delay', '1h'], { input });
+    expect(await open().stats()).toMatchObject({ waiting: 1, delayed: 1 });
+  });
+
+  test('does not count duplicates as added', async (context) => {
+    const { run } = project(context);
+    const { stdout } = await run(['add', 'n', '--file', '-', '--unique', 'key', '--json'], {
+      input: '1\n2\n3',
+    });
+    expect(JSON.parse(stdout)).toEqual({ added: 1, duplicates: 2 });
   });
 
   test('makes no store unless it adds or migrates', async (context) => {

@@ -15,6 +15,7 @@ import { counted } from '../text.js';
 const JOB_FLAGS = ['delay', 'runAt', 'priority', 'attempts', 'ttr', 'group', 'unique', 'tags'] as const;
 /** Each chunk of a file is one commit. */
 const CHUNK_BYTES = 2 ** 17;
+const FOR_ARRAYS = "For a JSON array: jq -c '.[]'";
 
 interface AddFlags extends Flags, Pick<JobOptions, (typeof JOB_FLAGS)[number]> {
   file?: string;
@@ -65,7 +66,9 @@ async function addFile(
         update(counted(adder.added, 'job'));
       }
     });
-    answer(flags, { added: adder.added }, () => `Added ${counted(adder.added, 'job')}.`);
+    const { added, duplicates } = adder;
+    const aside = duplicates > 0 ? ` Left out ${counted(duplicates, 'duplicate')} of a unique key.` : '';
+    answer(flags, { added, duplicates }, () => `Added ${counted(added, 'job')}.${aside}`);
   });
 }
 
@@ -79,7 +82,12 @@ async function streamOf(path: string): Promise<AsyncIterable<Buffer>> {
 }
 
 function jobOf(value: unknown, options: JobOptions): object {
-  if (typeof value === 'object' && value !== null && 'name' in value) return { ...options, ...value };
+  if (Array.isArray(value)) throw new TypeError(`Each line must be one job. ${FOR_ARRAYS}`);
+  if (typeof value === 'object' && value !== null && 'name' in value) {
+    // Either one says when the job starts, so a line's own takes the place of both flags.
+    const start = 'delay' in value || 'runAt' in value ? { delay: undefined, runAt: undefined } : {};
+    return { ...options, ...start, ...value };
+  }
   throw new TypeError(
     'It is not a job such as {"name":"send-email","payload":{}}. For a file of payloads: jobmap add NAME --file',
   );
@@ -88,12 +96,14 @@ function jobOf(value: unknown, options: JobOptions): object {
 /** Adds lines in their order, up to the first that cannot be added. */
 class Adder {
   added = 0;
+  duplicates = 0;
   readonly #queue: StoreQueue;
   readonly #toJob: (value: unknown) => object;
 
   constructor(queue: StoreQueue, toJob: (value: unknown) => object) {
     this.#queue = queue;
     this.#toJob = toJob;
+    queue.on('afterPush', ({ duplicate }) => void (duplicate ? this.duplicates++ : this.added++));
   }
 
   async add(lines: readonly Line[]): Promise<void> {
@@ -101,7 +111,6 @@ class Adder {
     if (!first) return;
     try {
       await this.#queue.addJobs(lines.map((line) => this.#read(line)));
-      this.added += lines.length;
     } catch (error) {
       const isDuplicate = (error as { code?: unknown } | null)?.code === 'DUPLICATE_JOB';
       const { message, exitCode } = explain(error);
@@ -125,7 +134,7 @@ class Adder {
   #read({ text }: Line): JobToAdd<UntypedJobs> {
     if (text === undefined) throw new Failure('usage', 'It is not UTF-8. Save the file as UTF-8 or UTF-16.');
     if (text === '[' || text === '{')
-      throw new Failure('usage', `Each line must be a whole value. For a JSON array: jq -c '.[]'`);
+      throw new Failure('usage', `Each line must be a whole value. ${FOR_ARRAYS}`);
     try {
       return this.#toJob(parseJson(text)) as JobToAdd<UntypedJobs>;
     } catch (error) {

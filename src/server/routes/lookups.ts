@@ -1,6 +1,6 @@
+import { isPaused } from '../../store/control.js';
 import { hasExpired, specOf } from '../../store/job-data.js';
-import type { StoredJob } from '../../store/store.js';
-import { CONTROL_KIND, isPaused } from '../../store/store.js';
+import { CONTROL_KIND, type StoredJob } from '../../store/store.js';
 import { isFinished, stateOf } from '../../store/transitions.js';
 import { normalizeId } from '../../values/id.js';
 import { conflict, notFound, type Problem } from '../http/problem.js';

@@ -2,7 +2,8 @@ import type { Draft } from '../store/draft.js';
 import type { Engine } from '../store/engine.js';
 import type { JobSpec } from '../store/job-data.js';
 import type { JobWrite, Topic } from '../store/notes.js';
-import { isLive } from '../store/transitions.js';
+import type { JobHead, StoredJob } from '../store/store.js';
+import { isLive, stateOf } from '../store/transitions.js';
 import type { Ending } from '../store/waiters.js';
 import type { NodeEnd, Reason } from './node.js';
 import { Run } from './run.js';
@@ -23,7 +24,7 @@ interface StepEnd {
   readonly error?: Omit<Reason, 'step'> | undefined;
 }
 
-/** The run was cancelled, and its steps below this number may still have to be. */
+/** The run was cancelled, and its steps below this number may still have to be. With 0, a step has begun to wait for a signal. */
 interface Cancelling {
   readonly run: string;
   readonly cancelBelow: number;
@@ -44,6 +45,8 @@ export class Progress implements Topic<StepEnd | Cancelling> {
 
   hear(write: JobWrite, { step: tie }: JobSpec, draft: Draft, ending: Ending | undefined): void {
     if (!tie || write.op === 'insert') return;
+    if (tie.byName && write.op === 'update' && write.job.status === 'reserved' && awaitsSignal(write))
+      draft.note(RUNS, write.job.queue, { run: tie.run, cancelBelow: 0 });
     const isRemoved = !ending && write.op === 'delete' && isLive(write.job);
     if (!ending && !isRemoved) return;
     const { status, state } = ending ?? { status: 'cancelled' as const, state: {} };
@@ -93,15 +96,29 @@ export class Progress implements Topic<StepEnd | Cancelling> {
     for (const end of ends) takeIn(run, end, draft);
     const below = Math.max(0, ...entries.map((entry) => ('cancelBelow' in entry ? entry.cancelBelow : 0)));
     if (below > 0 && run.header.isCancelled) await this.#cancel(run, below, draft);
+    // Once a graph has failed, a signal may never come, and its compensations must not wait for that.
+    else if (run.header.isGraph && run.header.isHalted)
+      await this.#cancelAmong(run, run.all, awaitsSignal, draft);
     await run.advance(link);
     await conclude(this.#engine, draft, run);
   }
 
   /** Goes from the last step to the first, and so meets the workers, whose claims fail its guards, only once. */
   async #cancel(run: Run, below: number, draft: Draft): Promise<void> {
-    const { link } = this.#engine;
     const from = Math.max(0, below - CANCEL_BATCH);
     const batch = Array.from({ length: below - from }, (_, offset) => from + offset);
+    await this.#cancelAmong(run, batch, () => true, draft);
+    if (from > 0)
+      draft.note(RUNS, run.header.workQueue ?? run.header.queue, { run: run.id, cancelBelow: from });
+  }
+
+  async #cancelAmong(
+    run: Run,
+    batch: readonly number[],
+    isDue: (job: StoredJob) => boolean,
+    draft: Draft,
+  ): Promise<void> {
+    const { link } = this.#engine;
     await run.load(link, batch);
     const released = batch.filter((index) => run.node(index).status === 'released');
     const jobs = await link.getJobs(
@@ -110,13 +127,15 @@ export class Progress implements Topic<StepEnd | Cancelling> {
     );
     for (const index of released) {
       const job = jobs.get(run.node(index).job?.id as string);
-      if (!isLive(job)) continue;
+      if (!isLive(job) || !isDue(job)) continue;
       cancelStep(draft, run, job);
       run.end(index, 'cancelled', undefined);
     }
-    if (from > 0)
-      draft.note(RUNS, run.header.workQueue ?? run.header.queue, { run: run.id, cancelBelow: from });
   }
+}
+
+function awaitsSignal(job: JobHead): boolean {
+  return (job.status === 'blocked' || job.status === 'delayed') && stateOf(job).awaits !== undefined;
 }
 
 function takeIn(run: Run, { step, isUndo, status, result, error }: StepEnd, draft: Draft): void {

@@ -138,3 +138,24 @@ test('a job whose outcome a failover has lost runs again without waiting out its
   await until(async () => (await queue.status(id)) === 'done');
   expect(witness).toBe('second');
 });
+
+test.each([
+  ['before', 1],
+  ['after', -1],
+])('a saga is undone though a step began to wait for a signal %s the failure', async (_, priority) => {
+  const queue = openQueue();
+  heard(queue, 'afterFail');
+  const saga = defineWorkflow('saga')
+    .step('first', () => {}, { compensate: () => {} })
+    .step('approve', (step) => step.waitForSignal('yes'), { after: ['first'], priority })
+    .step('fail', () => Promise.reject(new Error('no')), { after: ['first'], attempts: 1 });
+  const id = await queue.workflows.start(saga);
+  while (await queue.processNext());
+  const { status, steps } = await queue.workflows.get(id);
+  expect([status, ...steps.map((step) => step.status)]).toEqual([
+    'failed',
+    'compensated',
+    'cancelled',
+    'failed',
+  ]);
+});
